@@ -3,14 +3,14 @@ import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 
-const PURE = ['api', 'model', 'placement', 'control', 'qos', 'simulator'];
+const PURE = ['api', 'model', 'placement', 'policy', 'qos', 'simulator'];
 
 /** For each folder of `src`, the other folders that it may import. */
 const MAY_IMPORT = {
   api: [],
   model: ['api'],
   placement: ['api', 'model'],
-  control: ['api', 'model', 'placement'],
+  policy: ['api', 'model', 'placement'],
   qos: [],
   simulator: PURE,
   solver: ['placement'],

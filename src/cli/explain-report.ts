@@ -1,6 +1,6 @@
 // An explanation, for a terminal.
 import { formatBitRate, formatBytes, significant } from '../api/units.ts';
-import { listMoves } from '../control/words.ts';
+import { listMoves } from '../policy/messages.ts';
 import type { WhatIf } from '../ui/explain/what-if.ts';
 import type { Hop, OperatorView, SinkView, View } from '../ui/view.ts';
 import { latency, list, sections, targetText } from './report-text.ts';

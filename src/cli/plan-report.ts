@@ -2,7 +2,7 @@
 import { streamId } from '../api/spec.ts';
 import type { StreamApp } from '../api/streamapp.ts';
 import { formatBitRate } from '../api/units.ts';
-import type { Verdict } from '../control/worth.ts';
+import type { Verdict } from '../policy/decide/cost-benefit.ts';
 import type { Evaluation } from '../model/evaluate.ts';
 import type { Plan } from '../placement/plan.ts';
 import { latency, list, sections, targetText } from './report-text.ts';

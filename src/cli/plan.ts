@@ -1,7 +1,7 @@
 import { Option } from 'commander';
 import { LIMITS } from '../api/names.ts';
 import { type Algorithm, ALGORITHMS, type PlacementPolicy } from '../api/spec.ts';
-import { judge, type Verdict } from '../control/worth.ts';
+import { judge, type Verdict } from '../policy/decide/cost-benefit.ts';
 import type { PlacementProblem } from '../model/problem.ts';
 import { TooLargeError } from '../placement/exact/program.ts';
 import { offlineProblem, plan, type Plan, type PlanOptions } from '../placement/plan.ts';

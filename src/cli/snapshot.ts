@@ -1,6 +1,6 @@
 import { stringify } from 'yaml';
 import { API_VERSION } from '../api/names.ts';
-import { list } from '../control/words.ts';
+import { list } from '../policy/messages.ts';
 import type { Topology } from '../api/topology.ts';
 import type { LiveTopology } from '../protocol/live.ts';
 import type { Reader } from '../ui/cluster/reader.ts';

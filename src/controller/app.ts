@@ -1,9 +1,9 @@
 import type { Parsed } from '../api/parse.ts';
 import type { StreamAppSpec } from '../api/spec.ts';
 import { StreamAppStatus } from '../api/status.ts';
-import type { Decision } from '../control/decision.ts';
-import { type Memory, restore } from '../control/memory.ts';
-import type { Rollout } from '../control/observation.ts';
+import type { Decision } from '../policy/decision.ts';
+import { type PolicyState, restore } from '../policy/state.ts';
+import type { Rollout } from '../policy/observe/observation.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Notice } from '../kube/events.ts';
 import type { GraphRoutes } from './agents/routes.ts';
@@ -20,7 +20,7 @@ export const STUCK_SECONDS = 300;
 export class App {
   readonly ref: AppRef;
   readonly writer: ChildWriter;
-  memory: Memory;
+  memory: PolicyState;
   /** As last written. Its `placement` is the record of every pin. */
   status: StreamAppStatus;
   statusWrittenSeconds = 0;

@@ -1,6 +1,6 @@
 import { checkSpec } from '../api/check.ts';
 import { formatProblem } from '../api/problem.ts';
-import type { Decision, Note } from '../control/decision.ts';
+import type { Decision, Note } from '../policy/decision.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { graphRoutes } from './agents/routes.ts';
 import { type App, STUCK_SECONDS } from './app.ts';

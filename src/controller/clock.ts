@@ -1,4 +1,4 @@
-import { timeOf } from '../control/time.ts';
+import { timeOf } from '../policy/time.ts';
 
 /** Seconds since 1970. */
 export function nowSeconds(): number {

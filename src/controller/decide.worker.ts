@@ -1,7 +1,7 @@
 import { parentPort } from 'node:worker_threads';
-import { withDeadline } from '../control/deadline.ts';
-import type { Decision } from '../control/decision.ts';
-import { step } from '../control/step.ts';
+import { withDeadline } from '../policy/plan/planner.ts';
+import type { Decision } from '../policy/decision.ts';
+import { step } from '../policy/step.ts';
 import { plan } from '../placement/plan.ts';
 import type { Solver } from '../placement/search.ts';
 import { loadSolver } from '../solver/highs.ts';

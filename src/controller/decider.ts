@@ -1,10 +1,10 @@
 import { Worker } from 'node:worker_threads';
-import type { Decision } from '../control/decision.ts';
-import type { Memory } from '../control/memory.ts';
-import type { Observation } from '../control/observation.ts';
+import type { Decision } from '../policy/decision.ts';
+import type { PolicyState } from '../policy/state.ts';
+import type { Observation } from '../policy/observe/observation.ts';
 
 export interface Question {
-  memory: Memory;
+  memory: PolicyState;
   observation: Observation;
   nowSeconds: number;
 }

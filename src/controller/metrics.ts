@@ -1,4 +1,4 @@
-import type { Assessment } from '../control/decision.ts';
+import type { Assessment } from '../policy/decision.ts';
 import { Metrics, type Sample, sampleOf } from '../telemetry/metrics.ts';
 import type { App } from './app.ts';
 import { nowSeconds } from './clock.ts';

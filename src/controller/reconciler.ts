@@ -1,6 +1,6 @@
 import { OPERATOR_LABEL } from '../api/names.ts';
 import type { StreamAppStatus } from '../api/status.ts';
-import type { Decision } from '../control/decision.ts';
+import type { Decision } from '../policy/decision.ts';
 import { PODS } from '../kube/resource.ts';
 import { graphRoutes } from './agents/routes.ts';
 import type { App } from './app.ts';
@@ -71,7 +71,7 @@ export class Reconciler {
   async #commit(app: App, decided: StreamAppStatus, { accepted, decision }: Chosen): Promise<void> {
     const before = app.pins;
     if (urgencyOf(app.status, decided) === 'Now') await this.#reporter.write(app, decided);
-    app.memory = decision.memory;
+    app.memory = decision.state;
     app.decision = decision;
     if (app.accepted?.generation !== accepted.generation) app.routes = graphRoutes(app.ref, accepted);
     app.accepted = accepted;

@@ -1,5 +1,5 @@
 // A pipeline's events, passing through queues. Arrivals are Poisson, and service and transmission times exponential.
-import type { Counters } from '../control/observation.ts';
+import type { Counters } from '../policy/observe/observation.ts';
 import { flowOf, type Traffic } from '../model/flow.ts';
 import type { Pipeline, PipelineOperator, PipelineStream } from '../model/pipeline.ts';
 import type { Random } from '../model/random.ts';

@@ -1,7 +1,7 @@
 // Plays a load curve and a script against an app, and sums up what came of it.
 import type { Migration } from '../api/progress.ts';
 import { parseSeconds } from '../api/units.ts';
-import type { Note } from '../control/decision.ts';
+import type { Note } from '../policy/decision.ts';
 import { sum } from '../model/estimators.ts';
 import { flowOf } from '../model/flow.ts';
 import { type Pipeline, pipelineOf } from '../model/pipeline.ts';

@@ -2,12 +2,12 @@
 import type { Migration } from '../api/progress.ts';
 import type { Operator, StreamAppSpec } from '../api/spec.ts';
 import type { StreamAppStatus } from '../api/status.ts';
-import type { Decision, Report } from '../control/decision.ts';
-import { reports } from '../control/evidence.ts';
-import { type Memory, restore } from '../control/memory.ts';
-import type { Observation, OperatorObservation } from '../control/observation.ts';
-import { step } from '../control/step.ts';
-import type { Planner } from '../control/turn.ts';
+import type { Decision, Report } from '../policy/decision.ts';
+import { reports } from '../policy/decide/preconditions.ts';
+import { type PolicyState, restore } from '../policy/state.ts';
+import type { Observation, OperatorObservation } from '../policy/observe/observation.ts';
+import { step } from '../policy/step.ts';
+import type { Planner } from '../policy/plan/planner.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { type Flow, flowOf } from '../model/flow.ts';
 import { type Pipeline, pipelineOf } from '../model/pipeline.ts';
@@ -44,7 +44,7 @@ export class Simulation {
   load = 1;
   /** Stands between the cluster and the controller, to make it see what is not so. */
   distort: (observation: Observation) => Observation = (observation) => observation;
-  memory: Memory;
+  state: PolicyState;
   decision: Decision | undefined;
   readonly records: (Report & { seconds: number })[] = [];
   /** Every change of a pin. */
@@ -61,11 +61,11 @@ export class Simulation {
     this.spec = spec;
     this.world = new World(cluster);
     this.network = new Network(pipeline, new Random(seed), onDelivery ?? (() => undefined));
-    this.memory = restore({ ...status, progress: undefined, recommendation: undefined });
+    this.state = restore({ ...status, progress: undefined, recommendation: undefined });
     this.#truth = { pipeline, flow: flowOf(pipeline) };
     this.#sampledShare = sampledShare;
     this.#planner = planner;
-    for (const [operator, node] of this.memory.pins) this.world.run(operator, node, 0);
+    for (const [operator, node] of this.state.pins) this.world.run(operator, node, 0);
   }
 
   get nowSeconds(): number {
@@ -98,12 +98,12 @@ export class Simulation {
     const { world, spec, nowSeconds } = this;
     const operators = new Map(spec.operators.map((operator) => [operator.name, this.#observe(operator)]));
     const observation = this.distort({ spec, cluster: world.observeCluster(), operators, moveAllowance: Infinity });
-    const placedBefore = this.memory.pins.size;
-    const decision = step(this.memory, observation, nowSeconds, this.#planner);
+    const placedBefore = this.state.pins.size;
+    const decision = step(this.state, observation, nowSeconds, this.#planner);
     this.#lastSeen = { spec, nodes: world.cluster.nodes };
     this.#stepSeconds = nowSeconds + decision.nextStepSeconds;
     this.decision = decision;
-    this.memory = decision.memory;
+    this.state = decision.state;
     this.records.push(...decision.records.map((record) => ({ ...record, seconds: nowSeconds })));
     for (const { operator, node } of decision.lost) if (world.giveUp(operator, node)) this.network.lose(operator);
     for (const [operator, to] of decision.pins) {

@@ -1,6 +1,6 @@
 // The simulated cluster: nodes that stop, sites that are cut off, and pods that take time to start.
 import { CORDON } from '../api/topology.ts';
-import type { ClusterObservation, NodeOutage, OperatorObservation } from '../control/observation.ts';
+import type { ClusterObservation, NodeOutage, OperatorObservation } from '../policy/observe/observation.ts';
 import { type Cluster, type ClusterNode, findLink, findNode, type Link } from '../model/cluster.ts';
 
 /** How long Kubernetes takes to mark a silent node NotReady. */

@@ -1,7 +1,7 @@
 // What the page shows of a plan or a simulation.
 import type { StreamApp } from '../api/streamapp.ts';
 import { formatSeconds, significant } from '../api/units.ts';
-import type { Verdict } from '../control/worth.ts';
+import type { Verdict } from '../policy/decide/cost-benefit.ts';
 import type { Cluster } from '../model/cluster.ts';
 import type { PlacementProblem } from '../model/problem.ts';
 import type { Plan } from '../placement/plan.ts';

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { standIn } from '../../lab/image/images.ts';
 import { waitFor } from '../../lab/system/wait.ts';
 import { parseSeconds } from '../../src/api/units.ts';
-import { DEAD_AFTER_SECONDS } from '../../src/control/health.ts';
+import { DEAD_AFTER_SECONDS } from '../../src/policy/observe/health.ts';
 import { conditionOf } from '../support/controller.ts';
 import { useLab } from '../support/lab.ts';
 import { countingApp, expectExact, receiver, untilStatus } from '../support/tally.ts';

@@ -1,8 +1,8 @@
 // A small cluster and app for tests of the controller's decisions, on the simulator's clock.
 import { StreamAppSpec } from '../../src/api/spec.ts';
 import { StreamAppStatus } from '../../src/api/status.ts';
-import { restore } from '../../src/control/memory.ts';
-import type { Observation, OperatorObservation } from '../../src/control/observation.ts';
+import { restore } from '../../src/policy/state.ts';
+import type { Observation, OperatorObservation } from '../../src/policy/observe/observation.ts';
 import type { Cluster, ClusterNode } from '../../src/model/cluster.ts';
 import { plan } from '../../src/placement/plan.ts';
 import { type Setup, Simulation } from '../../src/simulator/simulation.ts';
@@ -85,7 +85,7 @@ export class Scenario extends Simulation {
 
   /** A new controller takes over, knowing only the status. */
   restart(): this {
-    this.memory = restore(JSON.parse(JSON.stringify(this.decision?.status)));
+    this.state = restore(JSON.parse(JSON.stringify(this.decision?.status)));
     return this;
   }
 

@@ -1,6 +1,6 @@
 import { APP_LABEL, APP_UID_LABEL } from '../../api/names.ts';
 import { isManaged, type StreamAppSpec } from '../../api/spec.ts';
-import type { Note } from '../../control/decision.ts';
+import type { Note } from '../../policy/decision.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { BUDGETS, DEPLOYMENTS, type Resource, SERVICES } from '../../kube/resource.ts';
 import type { App } from '../app.ts';

@@ -1,11 +1,11 @@
 // One app in the live view: what `step` would start from, were it called now.
 import type { Operator } from '../../api/spec.ts';
-import { whyHeld } from '../../control/migrate.ts';
-import { absorb, observedPins } from '../../control/observe.ts';
-import { Scene } from '../../control/scene.ts';
-import { barredNodes } from '../../control/setbacks.ts';
-import { tooSlowFor } from '../../control/strain.ts';
-import type { Turn } from '../../control/turn.ts';
+import { whyHeld } from '../../policy/migrate/migrate.ts';
+import { absorb, observedPins } from '../../policy/estimate/estimate.ts';
+import { Snapshot } from '../../policy/estimate/snapshot.ts';
+import { barredNodes } from '../../policy/migrate/backoff.ts';
+import { tooSlowFor } from '../../policy/estimate/qos-pressure.ts';
+import type { Turn } from '../../policy/turn.ts';
 import { findNode } from '../../model/cluster.ts';
 import { valueOf } from '../../model/estimators.ts';
 import type { Evaluation } from '../../model/evaluate.ts';
@@ -30,17 +30,17 @@ export function liveApp(world: World, app: App, { limits, hasEverySite, nowSecon
   const { observation } = observe(world, app, spec, limits, nowSeconds);
   const pins = observedPins(observation, app.memory);
   const memory = absorb(app.memory, observation, pins, nowSeconds);
-  const scene = new Scene(observation, memory, pins, nowSeconds);
-  const turn: Turn = { scene, memory, pins, planner: plan, isDue: false, records: [], degraded: [] };
-  const present = scene.evaluate(pins);
+  const snapshot = new Snapshot(observation, memory, pins, nowSeconds);
+  const turn: Turn = { snapshot, memory, pins, planner: plan, isDue: false, records: [], degraded: [] };
+  const present = snapshot.evaluate(pins);
   const pods = world.podsOf(app.ref, nowSeconds);
   const cluster = hasEverySite ? observeEverySite(world, app, nowSeconds) : observation.cluster;
   const { best, holding, measurements } = memory;
   return {
     version: LIVE_VERSION,
     generation,
-    pipeline: scene.problem.pipeline,
-    topology: { ...liveTopology(world, cluster, nowSeconds), hopOverheadSeconds: scene.cluster.hopOverheadSeconds },
+    pipeline: snapshot.problem.pipeline,
+    topology: { ...liveTopology(world, cluster, nowSeconds), hopOverheadSeconds: snapshot.cluster.hopOverheadSeconds },
     minGainPercent: spec.placement.minGainPercent,
     status: app.status,
     operators: spec.operators.map((operator) => ({
@@ -58,24 +58,24 @@ export function liveApp(world: World, app: App, { limits, hasEverySite, nowSecon
 }
 
 function restraintsOf(turn: Turn, present: Evaluation, name: string): Partial<LiveOperator> {
-  const { scene, memory, pins } = turn;
+  const { snapshot, memory, pins } = turn;
   const keptOff = [
     { nodes: [...barredNodes(turn, name)], why: 'a move there was lately taken back' },
-    { nodes: tooSlowFor(scene, present, name), why: 'its quality would have to be lowered there' },
+    { nodes: tooSlowFor(snapshot, present, name), why: 'its quality would have to be lowered there' },
   ];
   return {
     homeSite: memory.homes.get(name)?.site,
-    onlyNodes: scene.seen(name).allowedNodes,
+    onlyNodes: snapshot.seen(name).allowedNodes,
     held: pins.has(name) ? whyHeld(turn, name) : undefined,
     keptOff: keptOff.filter(({ nodes }) => nodes.length > 0),
   };
 }
 
-function measurementsOf({ scene, memory, pins }: Turn, name: string): Partial<LiveOperator> {
+function measurementsOf({ snapshot, memory, pins }: Turn, name: string): Partial<LiveOperator> {
   const known = memory.measurements.get(name);
-  const { activeNode } = scene.seen(name);
+  const { activeNode } = snapshot.seen(name);
   const cpuSeconds = valueOf(known?.cpuPerEvent?.recent);
-  const speed = findNode(scene.cluster, activeNode ?? pins.get(name))?.speed;
+  const speed = findNode(snapshot.cluster, activeNode ?? pins.get(name))?.speed;
   return {
     activeNode,
     serviceSeconds: cpuSeconds !== undefined && speed ? cpuSeconds / speed : undefined,

@@ -1,6 +1,6 @@
 // The cluster in the live view: as the planner sees it, with what the agents say of each node.
 import { PlacementPolicy, QosPolicy, type StreamAppSpec } from '../../api/spec.ts';
-import type { ClusterObservation } from '../../control/observation.ts';
+import type { ClusterObservation } from '../../policy/observe/observation.ts';
 import type { LiveTopology } from '../../protocol/live.ts';
 import type { App } from '../app.ts';
 import { observeCluster } from '../observe/cluster.ts';

@@ -1,8 +1,8 @@
 // The cluster as one app's planner sees it.
 import type { StreamAppSpec } from '../../api/spec.ts';
 import { CORDON, type Taint } from '../../api/topology.ts';
-import type { NodeClaim } from '../../control/decision.ts';
-import type { ClusterObservation } from '../../control/observation.ts';
+import type { NodeClaim } from '../../policy/decision.ts';
+import type { ClusterObservation } from '../../policy/observe/observation.ts';
 import type { Cluster, ClusterNode } from '../../model/cluster.ts';
 import type { NodeObject, PodObject } from '../cluster/objects.ts';
 import type { AppRef } from '../cluster/view.ts';

@@ -1,5 +1,5 @@
 // What an operator's Deployment, pods and reports say of it. Pure.
-import type { Counters, Rollout } from '../../control/observation.ts';
+import type { Counters, Rollout } from '../../policy/observe/observation.ts';
 import { type HeardPod, isFresh } from '../agents/reports.ts';
 import type { DeploymentObject, PodObject } from '../cluster/objects.ts';
 

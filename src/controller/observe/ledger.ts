@@ -1,4 +1,4 @@
-import type { Claims, NodeClaim } from '../../control/decision.ts';
+import type { Claims, NodeClaim } from '../../policy/decision.ts';
 import { sum } from '../../model/estimators.ts';
 
 /** For each key, what each app has put down under it. */

@@ -1,5 +1,5 @@
 import { isManaged, type Operator, type StreamAppSpec } from '../../api/spec.ts';
-import type { Observation, OperatorObservation, Rollout } from '../../control/observation.ts';
+import type { Observation, OperatorObservation, Rollout } from '../../policy/observe/observation.ts';
 import { DEPLOYMENTS } from '../../kube/resource.ts';
 import type { App } from '../app.ts';
 import { podRequests } from '../children/containers.ts';

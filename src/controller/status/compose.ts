@@ -1,7 +1,7 @@
 // Puts an app's status together from the planner's decision, the pods' reports and the rollouts.
 import { isManaged, streamId } from '../../api/spec.ts';
 import { MAX_DECISIONS, type OperatorStatus, type StreamAppStatus, type StreamStatus } from '../../api/status.ts';
-import type { Decision, Note } from '../../control/decision.ts';
+import type { Decision, Note } from '../../policy/decision.ts';
 import type { App } from '../app.ts';
 import type { Accepted } from '../children/accepted.ts';
 import { activePod, type InstanceFacts, type PodFacts } from '../observe/instance.ts';

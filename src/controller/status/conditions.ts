@@ -1,5 +1,5 @@
 import { type Condition, MAX_MESSAGE_LENGTH } from '../../api/status.ts';
-import type { Note } from '../../control/decision.ts';
+import type { Note } from '../../policy/decision.ts';
 import type { Notice } from '../../kube/events.ts';
 import { timestamp } from '../clock.ts';
 

@@ -1,6 +1,6 @@
 import type { Operator } from '../../api/spec.ts';
 import type { OperatorStatus } from '../../api/status.ts';
-import type { Note } from '../../control/decision.ts';
+import type { Note } from '../../policy/decision.ts';
 import type { HeardPod } from '../agents/reports.ts';
 import { timestamp } from '../clock.ts';
 

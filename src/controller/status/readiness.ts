@@ -1,5 +1,5 @@
-import type { Note } from '../../control/decision.ts';
-import type { Rollout } from '../../control/observation.ts';
+import type { Note } from '../../policy/decision.ts';
+import type { Rollout } from '../../policy/observe/observation.ts';
 import { isFresh } from '../agents/reports.ts';
 import type { Accepted } from '../children/accepted.ts';
 import { activePod, isServing } from '../observe/instance.ts';

@@ -1,7 +1,7 @@
 import { streamId } from '../../api/spec.ts';
 import type { StreamStatus } from '../../api/status.ts';
 import { formatBytes, formatSeconds, significant } from '../../api/units.ts';
-import type { Note } from '../../control/decision.ts';
+import type { Note } from '../../policy/decision.ts';
 import type { OperatorReport, OutputReport } from '../../protocol/operator.ts';
 import type { StreamRoute } from '../../protocol/routes.ts';
 import { type HeardPod, isFresh, rateOf } from '../agents/reports.ts';

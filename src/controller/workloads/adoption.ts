@@ -1,8 +1,8 @@
 // What the cluster holds of a `workload` operator, and what the planner is told of it.
 import type { Operator, StreamAppSpec } from '../../api/spec.ts';
 import { OPT_IN_ANNOTATION, type WorkloadBody } from '../../api/workload.ts';
-import type { Note } from '../../control/decision.ts';
-import type { OperatorObservation } from '../../control/observation.ts';
+import type { Note } from '../../policy/decision.ts';
+import type { OperatorObservation } from '../../policy/observe/observation.ts';
 import type { App } from '../app.ts';
 import type { PodObject } from '../cluster/objects.ts';
 import type { AppRef } from '../cluster/view.ts';

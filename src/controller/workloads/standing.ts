@@ -1,5 +1,5 @@
 // How an adopted workload stands: where it is, where it should be, and whether it needs a patch. Pure.
-import type { Rollout } from '../../control/observation.ts';
+import type { Rollout } from '../../policy/observe/observation.ts';
 import { timestamp } from '../clock.ts';
 import { activePod, isServing, type PodFacts } from '../observe/instance.ts';
 import type { Affinity, PinRecord } from './affinity.ts';

@@ -1,6 +1,6 @@
 import type { StreamAppSpec } from '../../api/spec.ts';
 import type { WorkloadBody } from '../../api/workload.ts';
-import type { Note } from '../../control/decision.ts';
+import type { Note } from '../../policy/decision.ts';
 import { hasStatus, type KubeClient } from '../../kube/client.ts';
 import { PODS } from '../../kube/resource.ts';
 import type { Logger } from '../../telemetry/log.ts';

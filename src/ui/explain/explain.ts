@@ -2,7 +2,7 @@
 import { streamId } from '../../api/spec.ts';
 import { CORDON } from '../../api/topology.ts';
 import { parseQuantity, parseSeconds } from '../../api/units.ts';
-import { listMoves } from '../../control/words.ts';
+import { listMoves } from '../../policy/messages.ts';
 import { bitsPerSecond, type Flow, flowOf } from '../../model/flow.ts';
 import type { LiveNode } from '../../protocol/live.ts';
 import type { LinkView, NodeView, Note, OperatorView, SinkView, StreamView, View } from '../view.ts';

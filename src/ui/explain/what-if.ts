@@ -1,5 +1,5 @@
 // What some moves would do, by the model and the rules that the controller itself goes by.
-import { gainPercent, judge } from '../../control/worth.ts';
+import { gainPercent, judge } from '../../policy/decide/cost-benefit.ts';
 import type { Move, Note, Seconds } from '../view.ts';
 import { bounded, type Situation } from './situation.ts';
 

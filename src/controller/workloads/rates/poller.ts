@@ -1,5 +1,5 @@
 import { SIGNALS } from '../../../api/workload.ts';
-import type { Counters } from '../../../control/observation.ts';
+import type { Counters } from '../../../policy/observe/observation.ts';
 import { pause } from '../../../system/pause.ts';
 import { accumulate, type Poll, type Totals } from './totals.ts';
 

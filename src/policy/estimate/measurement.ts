@@ -1,0 +1,183 @@
+// Smooths each operator's counters into a profile of the load that it is offered, at full quality.
+import type { Operator } from '../../api/spec.ts';
+import { blend, type Estimate, type Mean, retention, sum, track, trackDelay, valueOf } from '../../model/estimators.ts';
+import type { Counters } from '../observe/observation.ts';
+import { type Sample, sampleBetween } from './sample.ts';
+
+/** A mean over events rests on at least this many, however rare they are. */
+const LEAST_EVENTS = 30;
+const SHORTEST_SAMPLE_SECONDS = 0.9;
+/** The most memory that an operator has used is forgotten over this time. */
+const RESIDENT_MEMORY_SECONDS = 6 * 3600;
+/** In multiples of the recent mean's memory. It grows with the variance, which keeps the error near 1%. */
+const LASTING_MEMORY = { least: 10, perSquaredNoise: 3000 };
+/** A spool is a backlog, and not just events in flight, when it holds more than this much traffic. */
+const BACKLOG = { seconds: 2, bytes: 16 * 1024 };
+
+export interface Measurement {
+  /** The report that the next sample starts from, and when it was made. */
+  last: Counters;
+  lastSeconds: number;
+  samples: number;
+  /** Events offered, a second. */
+  rate?: Estimate;
+  /** The same since its last shift, over a time long enough for its noise to cancel. */
+  lastingRate?: Mean;
+  eventBytes?: Estimate;
+  emittedBytes?: Estimate;
+  selectivity?: Estimate;
+  /** CPU time for an event at full quality, on a core of speed 1. */
+  cpuPerEvent?: Estimate;
+  /** What an event costs at each lower level, as a share of the cost at the best. */
+  levelCosts: ReadonlyMap<number, Estimate>;
+  /** CPU time over events at the best level, if the last sample had any. */
+  lastFullCost?: Mean;
+  /** The share of events that are shed or handled below the best level. */
+  degraded?: Mean;
+  /** By stream id: each outgoing stream's probability, and each incoming one's transit time. */
+  shares: ReadonlyMap<string, Estimate>;
+  transits: ReadonlyMap<string, Estimate>;
+  latency?: Estimate;
+  backlog?: 'Growing' | 'Draining';
+  peakResidentBytes?: number;
+}
+
+export interface Circumstances {
+  nowSeconds: number;
+  /** The time constant of the smoothing. */
+  memorySeconds: number;
+  /** The speed of the operator's node. Absent while it is a guess. */
+  speed?: number;
+  /** A sample that begins before this time says nothing about the present placement. */
+  calmSinceSeconds: number;
+}
+
+/** Takes in an operator's latest report. The same report may be given any number of times. */
+export function measure(
+  known: Measurement | undefined,
+  operator: Operator,
+  counters: Counters,
+  circumstances: Circumstances,
+): Measurement {
+  const latest = { last: counters, lastSeconds: circumstances.nowSeconds - counters.ageSeconds };
+  if (!known) return { ...latest, samples: 0, levelCosts: new Map(), shares: new Map(), transits: new Map() };
+  const elapsedSeconds = counters.uptimeSeconds - known.last.uptimeSeconds;
+  if (counters.boot === known.last.boot && Math.abs(elapsedSeconds) < SHORTEST_SAMPLE_SECONDS) return known;
+  const sample = sampleBetween(operator.name, known.last, counters);
+  if (!sample) return { ...known, ...latest, lastFullCost: undefined };
+
+  const keep = retention(sample.seconds, circumstances.memorySeconds);
+  const best = operator.quality?.levels ?? 1;
+  const backlog = backlogOf(sample);
+  const calm = known.lastSeconds >= circumstances.calmSinceSeconds;
+  // A source that was held up catches up on what its broker kept, faster than the world produces it.
+  const catchingUp = backlog === 'Draining' && known.rate !== undefined;
+  return {
+    ...known,
+    ...latest,
+    samples: known.samples + 1,
+    backlog,
+    peakResidentBytes: peakResident(known, counters, sample.seconds),
+    ...(catchingUp ? {} : rateOf(known, sample, keep)),
+    ...flowOf(known, sample, keep),
+    ...costOf(known, sample, keep, best, circumstances.speed),
+    ...(calm ? serviceOf(known, sample, keep, best) : {}),
+  };
+}
+
+/** Drops what was true only of the placement before a move. */
+export function withoutService(known: Measurement): Measurement {
+  return { ...known, latency: undefined, transits: new Map(), degraded: undefined };
+}
+
+function backlogOf({ outputs, emittedBytes = 0, seconds }: Sample): Measurement['backlog'] {
+  const inFlightBytes = Math.max(BACKLOG.bytes, (BACKLOG.seconds * emittedBytes) / seconds);
+  const spools = [...outputs.values()];
+  // A spool that does not shrink is not catching up, whatever it says: its receiver is overloaded.
+  if (spools.some(({ draining, growthBytes }) => -growthBytes > (draining ? 0 : inFlightBytes))) return 'Draining';
+  return spools.some(({ spooledBytes, growthBytes }) => spooledBytes > inFlightBytes && growthBytes >= 0)
+    ? 'Growing'
+    : undefined;
+}
+
+function peakResident(known: Measurement, { residentBytes }: Counters, seconds: number): number | undefined {
+  const remembered = (known.peakResidentBytes ?? 0) * retention(seconds, RESIDENT_MEMORY_SECONDS);
+  return residentBytes === undefined ? undefined : Math.max(residentBytes, remembered);
+}
+
+function rateOf(known: Measurement, { received = NaN, seconds }: Sample, keep: number): Partial<Measurement> {
+  const sample = { sum: received, weight: seconds };
+  const rate = track(known.rate, sample, keep);
+  if (rate?.shifted || known.rate?.shifted) return { rate, lastingRate: rate?.steady };
+  const memory = Math.max(LASTING_MEMORY.least, LASTING_MEMORY.perSquaredNoise * (valueOf(rate?.noise) ?? 0) ** 2);
+  return { rate, lastingRate: blend(known.lastingRate, sample, keep ** (1 / memory)) };
+}
+
+function flowOf(known: Measurement, sample: Sample, keep: number): Partial<Measurement> {
+  const { received = 0, shed = 0, emitted } = sample;
+  const over = (estimate: Estimate | undefined, total = NaN, events = 0): Estimate | undefined =>
+    track(estimate, { sum: total, weight: events }, keep, LEAST_EVENTS);
+  const carried = [...sample.outputs].map(
+    ([id, { carries, events }]) =>
+      [id, { sum: events, weight: carries === 'Errors' ? received : (emitted ?? 0) }] as const,
+  );
+  return {
+    eventBytes: over(known.eventBytes, sample.receivedBytes, received),
+    emittedBytes: over(known.emittedBytes, sample.emittedBytes, emitted),
+    selectivity: over(known.selectivity, emitted, received - shed),
+    shares: trackEach(known.shares, carried, keep),
+  };
+}
+
+/**
+ * Events handled below the best level are counted as the fraction of a full one that they cost. That fraction is
+ * learnt whenever two levels are seen close together; until then, cost is taken to be proportional to the level.
+ */
+function costOf(known: Measurement, sample: Sample, keep: number, best: number, speed?: number): Partial<Measurement> {
+  const { received = 0, shed = 0, cpuSeconds, levels } = sample;
+  const lastFullCost = levels.get(best);
+  const fullCost = valueOf(lastFullCost ?? known.lastFullCost);
+  const lower = [...levels].filter(([level]) => level < best);
+  const seen = fullCost ? lower.map(([level, cost]) => [level, { ...cost, sum: cost.sum / fullCost }] as const) : [];
+  const levelCosts = trackEach(known.levelCosts, seen, keep);
+  const fraction = (level: number): number => Math.min(1, valueOf(levelCosts.get(level)?.steady) ?? level / best);
+
+  const work =
+    known.last.levels === undefined && cpuSeconds !== undefined
+      ? { sum: cpuSeconds, weight: received - shed }
+      : {
+          sum: sum([...levels.values()].map((cost) => cost.sum)),
+          weight: sum([...levels].map(([level, cost]) => cost.weight * fraction(level))),
+        };
+  return {
+    lastFullCost,
+    levelCosts,
+    cpuPerEvent: track(known.cpuPerEvent, { ...work, sum: work.sum * (speed ?? NaN) }, keep, LEAST_EVENTS),
+  };
+}
+
+/** How well the present placement serves. */
+function serviceOf(known: Measurement, sample: Sample, keep: number, best: number): Partial<Measurement> {
+  const { latencySeconds = 0, latencyEvents = 0, received = 0, shed = 0, seconds } = sample;
+  const degradedEvents = shed + sum([...sample.levels].map(([level, { weight }]) => (level < best ? weight : 0)));
+  const degradedShare = received > 0 ? Math.min(1, degradedEvents / received) : 0;
+  return {
+    degraded: blend(known.degraded, { sum: degradedShare * seconds, weight: seconds }, keep),
+    latency: trackDelay(known.latency, { sum: latencySeconds, weight: latencyEvents }, keep),
+    transits: trackEach(known.transits, sample.inputs, keep, trackDelay),
+  };
+}
+
+function trackEach<Key>(
+  known: ReadonlyMap<Key, Estimate>,
+  samples: Iterable<readonly [Key, Mean]>,
+  keep: number,
+  follow = track,
+): Map<Key, Estimate> {
+  const estimates = new Map(known);
+  for (const [key, sample] of samples) {
+    const estimate = follow(known.get(key), sample, keep, LEAST_EVENTS);
+    if (estimate) estimates.set(key, estimate);
+  }
+  return estimates;
+}

@@ -1,0 +1,94 @@
+// The pipeline as the planner should see it: the spec's guesses, replaced by whatever has been measured.
+import { type Operator, type StreamAppSpec, streamId } from '../../api/spec.ts';
+import { parseQuantity } from '../../api/units.ts';
+import { quantile, valueOf } from '../../model/estimators.ts';
+import type { Evaluation } from '../../model/evaluate.ts';
+import { type OperatorProfile, type Pipeline, pipelineOf } from '../../model/pipeline.ts';
+import type { Measurement } from './measurement.ts';
+import type { PolicyState } from '../state.ts';
+import type { Observation } from '../observe/observation.ts';
+
+/** Fewer samples than this say too little to plan on or to publish. */
+const LEAST_SAMPLES = 2;
+
+export type Measurements = ReadonlyMap<string, Measurement>;
+
+/** The figures of an operator's profile that have been measured. */
+export function measuredProfile(spec: StreamAppSpec, operator: Operator, all: Measurements): Partial<OperatorProfile> {
+  const known = trusted(all, operator.name);
+  const intake = intakeOf(spec, operator, all);
+  const [bytesIn, bytesOut] = [valueOf(known?.eventBytes?.steady), valueOf(known?.emittedBytes?.steady)];
+  // Only the runtime's share of a container's pod is measured.
+  const leastBytes = operator.container ? parseQuantity(operator.profile?.memory ?? 0) : 0;
+  // A sink that feeds a broker counts nothing as emitted, yet passes on all that it takes.
+  const passesOn = operator.sink !== undefined;
+  const figures: Partial<OperatorProfile> = {
+    eventsPerSecond: valueOf(intake?.rate?.steady),
+    eventBytes: valueOf(intake?.eventBytes?.steady),
+    cpuSecondsPerEvent: valueOf(known?.cpuPerEvent?.steady),
+    selectivity: passesOn ? undefined : valueOf(known?.selectivity?.steady),
+    sizeRatio: bytesIn && bytesOut !== undefined && !passesOn ? bytesOut / bytesIn : undefined,
+    memoryBytes: known?.peakResidentBytes && Math.max(leastBytes, known.peakResidentBytes),
+  };
+  return Object.fromEntries(Object.entries(figures).filter(([, value]) => Number.isFinite(value)));
+}
+
+export function measuredShare(stream: Parameters<typeof streamId>[0], all: Measurements): number | undefined {
+  const share = valueOf(trusted(all, stream.from)?.shares.get(streamId(stream))?.steady);
+  return share && Math.min(1, share);
+}
+
+/** What the status has kept stands in for measurements that a new controller has yet to make. */
+export function measuredPipeline({ spec, operators }: Observation, { figures, measurements }: PolicyState): Pipeline {
+  const guessed = pipelineOf(spec, figures);
+  const measured = spec.operators.map((operator) => measuredProfile(spec, operator, measurements));
+  return {
+    ...guessed,
+    operators: guessed.operators.map((operator, index) => {
+      const profile = { ...operator.profile, ...measured[index] };
+      const memoryBytes = Math.max(profile.memoryBytes, operators.get(operator.name)?.requests?.memoryBytes ?? 0);
+      return { ...operator, profile: { ...profile, memoryBytes } };
+    }),
+    streams: guessed.streams.map((stream) => ({
+      ...stream,
+      probability: measuredShare(stream, measurements) ?? stream.probability,
+    })),
+  };
+}
+
+/**
+ * What a stream takes beyond the link and the receiver's queue, given an evaluation that allows nothing for it. The
+ * median is not swayed by the few streams that are backed up, or whose ends' clocks disagree. Of two middle values it is
+ * the lower, since such errors are far larger than the overhead, and can take it no lower than 0.
+ */
+export function hopOverheadSeconds(bare: Evaluation, measurements: Measurements): number | undefined {
+  const receivers = new Map(bare.operators.map((operator) => [operator.name, operator]));
+  const overheads = bare.streams.flatMap((stream) => {
+    const transitSeconds = valueOf(measurements.get(stream.to)?.transits.get(streamId(stream))?.steady) ?? NaN;
+    const { seconds = NaN, eventsPerSecond = NaN } = receivers.get(stream.to) ?? {};
+    // In an M/M/1 queue with a time in system of T, the wait is λT² / (1 + λT).
+    const waitSeconds = (eventsPerSecond * seconds ** 2) / (1 + eventsPerSecond * seconds);
+    const overhead = transitSeconds - stream.seconds - waitSeconds;
+    return Number.isFinite(overhead) ? [Math.max(0, overhead)] : [];
+  });
+  return quantile(overheads, 0.5);
+}
+
+export function trusted(all: Measurements, name: string): Measurement | undefined {
+  const known = all.get(name);
+  return known && known.samples >= LEAST_SAMPLES ? known : undefined;
+}
+
+/** Where a source's load is counted: by itself or, if it counts nothing, by a receiver that hears it alone. */
+function intakeOf({ streams }: StreamAppSpec, { name, source }: Operator, all: Measurements): Measurement | undefined {
+  if (!source && streams.some(({ to }) => to === name)) return undefined;
+  const own = trusted(all, name);
+  if (own?.rate) return own;
+  return streams
+    .filter(({ from, to, profile }) => {
+      const isWhole = from === name && (profile?.probability ?? 1) === 1;
+      return isWhole && streams.every((other) => other.to !== to || other.from === name);
+    })
+    .map(({ to }) => trusted(all, to))
+    .find((known) => known?.rate);
+}

@@ -1,0 +1,89 @@
+// Asks the planner for a placement that can also be reached: every move to it has room, in some order.
+import type { Migration } from '../../api/progress.ts';
+import type { Algorithm } from '../../api/spec.ts';
+import type { Placement, PlacementProblem, Restriction } from '../../model/problem.ts';
+import { TooLargeError } from '../../placement/exact/program.ts';
+import type { Plan, PlanOptions } from '../../placement/plan.ts';
+import { type Order, orderMoves, Room } from './order.ts';
+import type { Snapshot } from '../estimate/snapshot.ts';
+import { atHeight, PEAK } from '../estimate/hysteresis.ts';
+import type { Planner } from './planner.ts';
+import type { Turn } from '../turn.ts';
+
+/** The model counts CPU in use and the scheduler counts requests, so a plan may need correcting. */
+const MOST_ATTEMPTS = 4;
+
+export interface Request {
+  start: Placement;
+  /** What holds for an operator in this search, beyond what always does. */
+  restrict: (operator: string) => Pick<Restriction, 'frozen' | 'avoidNodes'>;
+  algorithm?: Algorithm;
+}
+
+export interface Proposal {
+  placement: Placement;
+  migrations: Migration[];
+  order: Order;
+}
+
+export function propose({ snapshot, memory, planner }: Turn, { start, restrict, algorithm }: Request): Proposal {
+  const options = { ...snapshot.spec.placement, ...(algorithm && { algorithm }) };
+  const { pipeline, cluster } = atHeight(snapshot.problem, memory.measurements, PEAK);
+  const present = new Room(snapshot, start);
+  const restrictions = new Map<string, Restriction>(
+    pipeline.operators.map(({ name }) => {
+      const { frozen, avoidNodes = [] } = restrict(name);
+      const full = present.fullFor(name).filter((node) => node !== start.get(name));
+      const own = { frozen, avoidNodes: withFullNodes(snapshot, full, name, avoidNodes) };
+      return [name, { ...snapshot.problem.restrictions?.get(name), ...own }];
+    }),
+  );
+  let first: Proposal | undefined;
+  for (let attempt = 1; ; attempt++) {
+    const problem = { pipeline, cluster, start, restrictions: new Map(restrictions) };
+    const { placement, migrations } = planWithin(planner, problem, options);
+    memory.searches++;
+    const added = [...placement].filter(([operator]) => !start.has(operator));
+    const occupied = new Map([...start, ...added]);
+    const room = new Room(snapshot, placement);
+    const [crowded] = added.filter(([operator, node]) => !room.fits(operator, node));
+    const order = crowded
+      ? { blocked: { operator: crowded[0], to: crowded[1] } }
+      : orderMoves(snapshot, occupied, migrations);
+    if ('steps' in order) return { placement, migrations, order };
+
+    first ??= { placement, migrations, order };
+    // Of the operators that crowd the node, one with somewhere else to go gives way.
+    const { to } = order.blocked;
+    const arrivals = [...placement].filter(([operator, node]) => node === to && start.get(operator) !== to);
+    const yielding = arrivals.findLast(([operator]) => {
+      const avoided = new Set(restrictions.get(operator)?.avoidNodes).add(to);
+      return snapshot.suitable(operator).some(({ name }) => !avoided.has(name));
+    })?.[0];
+    if (yielding === undefined || attempt >= MOST_ATTEMPTS + added.length) return first;
+    const restriction = restrictions.get(yielding);
+    restrictions.set(yielding, { ...restriction, avoidNodes: [...(restriction?.avoidNodes ?? []), to] });
+  }
+}
+
+/** Adds the nodes that have no place for one more pod, unless that would leave the operator with none. */
+function withFullNodes(
+  snapshot: Snapshot,
+  full: readonly string[],
+  operator: string,
+  avoided: readonly string[],
+): readonly string[] {
+  if (full.length === 0) return avoided;
+  const all = new Set([...avoided, ...full]);
+  return snapshot.suitable(operator).some(({ name }) => !all.has(name)) ? [...all] : avoided;
+}
+
+/** A cluster that has outgrown `exact` must not leave an app without plans. */
+function planWithin(planner: Planner, problem: PlacementProblem, options: PlanOptions): Plan {
+  try {
+    return planner(problem, options);
+  } catch (error) {
+    if (!(error instanceof TooLargeError)) throw error;
+    return planner(problem, { ...options, algorithm: 'mcts' });
+  }
+}
