@@ -1,25 +1,31 @@
 // What a test file needs from the machine, so that it is installed before the test's clock starts.
 import { readFileSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
+import { prepareForDisks } from '../lab/disk/scratch.ts';
 import { CONTROL_PLANE_TOOLS, prepareForLab } from '../lab/requirements.ts';
 import { isToolName, type ToolName } from '../lab/tools/catalogue.ts';
 import { tool, Unavailable } from '../lab/tools/toolchain.ts';
 import { ROOT } from './paths.ts';
 
-type Need = ToolName | 'lab';
+type Need = ToolName | 'lab' | 'disk';
 
 const isUnder = (folder: string, file: string): boolean => file.startsWith(join(ROOT, folder) + sep);
 
 export const needsLab = (file: string): boolean => isUnder('test/e2e', file);
 
-/** The programs that a test, or the test code that it imports, names in a call of `tool`. */
-function toolsOf(file: string, seen = new Set<string>()): ToolName[] {
+/** What a test, or the test code that it imports, asks for: programs by a call of `tool`, and a `ScratchDisk`. */
+function toolsOf(file: string, seen = new Set<string>()): Need[] {
   if (seen.has(file) || !isUnder('test', file)) return [];
   seen.add(file);
   const text = readFileSync(file, 'utf8');
   const found = (pattern: RegExp): string[] => [...text.matchAll(pattern)].map(([, name = '']) => name);
   const imported = found(/^(?:import .*|\}) from '(\.[^']+\.ts)';$/gm).map((path) => join(dirname(file), path));
-  return [...found(/\btool\('([^']+)'\)/g).filter(isToolName), ...imported.flatMap((path) => toolsOf(path, seen))];
+  const disk: Need[] = text.includes('ScratchDisk') ? ['disk'] : [];
+  return [
+    ...disk,
+    ...found(/\btool\('([^']+)'\)/g).filter(isToolName),
+    ...imported.flatMap((path) => toolsOf(path, seen)),
+  ];
 }
 
 function needsOf(file: string): Need[] {
@@ -29,7 +35,7 @@ function needsOf(file: string): Need[] {
 
 async function whyUnavailable(need: Need): Promise<string | undefined> {
   try {
-    await (need === 'lab' ? prepareForLab() : tool(need));
+    await (need === 'lab' ? prepareForLab() : need === 'disk' ? prepareForDisks() : tool(need));
     return undefined;
   } catch (error) {
     if (error instanceof Unavailable) return error.message;

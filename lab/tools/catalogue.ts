@@ -54,6 +54,8 @@ export const CATALOGUE = {
   catatonit: debian('catatonit', 'usr/bin/catatonit'),
   ip: debian('iproute2', 'bin/ip'),
   tc: debian('iproute2', 'sbin/tc'),
+  mke2fs: debian('e2fsprogs', 'sbin/mke2fs'),
+  xfs_io: debian('xfsprogs', 'usr/sbin/xfs_io'),
   nft: debian('nftables', 'usr/sbin/nft'),
   wirefilter: debian('vde-wirefilter', 'usr/bin/wirefilter'),
   lua: debian('lua5.1', 'usr/bin/lua5.1'),
