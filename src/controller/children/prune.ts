@@ -5,7 +5,7 @@ import { formatBytes } from '../../api/units.ts';
 import { CONFIG_MAPS } from '../../kube/resource.ts';
 import type { App } from '../app.ts';
 import type { ChildObject } from '../cluster/objects.ts';
-import type { PodFacts } from '../observe/instance.ts';
+import type { PodFacts } from '../agents/pod-facts.ts';
 import type { World } from '../observe/world.ts';
 import { namedChildren } from './names.ts';
 

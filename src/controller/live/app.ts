@@ -12,7 +12,7 @@ import type { Evaluation } from '../../model/evaluate.ts';
 import { plan } from '../../placement/plan.ts';
 import { LIVE_VERSION, type LiveApp, type LiveOperator } from '../../protocol/live.ts';
 import type { App } from '../app.ts';
-import { activePod, type PodFacts } from '../observe/instance.ts';
+import { activePod, type PodFacts } from '../agents/pod-facts.ts';
 import { type Limits, observe } from '../observe/observe.ts';
 import type { World } from '../observe/world.ts';
 import { liveTopology, observeEverySite } from './topology.ts';

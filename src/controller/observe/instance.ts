@@ -1,14 +1,8 @@
 // What an operator's Deployment, pods and reports say of it. Pure.
 import type { Counters, Rollout } from '../../policy/observe/observation.ts';
-import { type HeardPod, isFresh } from '../agents/reports.ts';
-import type { DeploymentObject, PodObject } from '../cluster/objects.ts';
-
-export interface PodFacts {
-  pod: PodObject;
-  heard: HeardPod | undefined;
-  /** Its node is silent, or has only just come back, so its readiness in the API server means nothing. */
-  isOutOfTouch: boolean;
-}
+import { isServing, type PodFacts } from '../agents/pod-facts.ts';
+import type { HeardPod } from '../agents/reports.ts';
+import type { DeploymentObject } from '../cluster/objects.ts';
 
 export interface InstanceFacts {
   pin: string | undefined;
@@ -16,21 +10,6 @@ export interface InstanceFacts {
   /** Whether the cache has caught up with the controller's last write to the Deployment. */
   isCacheCurrent: boolean;
   pods: PodFacts[];
-}
-
-/** The pod that processes the operator's events: by its own word, else by its readiness. */
-export function activePod(pods: readonly PodFacts[]): PodFacts | undefined {
-  const epochOf = ({ heard }: PodFacts): number => heard?.report.epoch ?? 0;
-  const claimants = pods
-    .filter(({ heard }) => heard?.report.phase === 'Active')
-    .sort((a, b) => epochOf(b) - epochOf(a));
-  const unheard = pods.filter(({ heard, pod }) => !heard && !pod.metadata.deletionTimestamp);
-  return claimants[0] ?? unheard.find(({ pod }) => pod.isReady) ?? unheard.find(({ isOutOfTouch }) => isOutOfTouch);
-}
-
-export function isServing({ pod, heard, isOutOfTouch }: PodFacts, nowSeconds: number): boolean {
-  if (isOutOfTouch) return true;
-  return isFresh(heard, nowSeconds) ? heard?.report.phase === 'Active' : pod.isReady;
 }
 
 export function rolloutOf(facts: InstanceFacts, nowSeconds: number): Omit<Rollout, 'sinceSeconds'> | undefined {

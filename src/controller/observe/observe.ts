@@ -5,11 +5,13 @@ import type { App } from '../app.ts';
 import { podRequests } from '../children/containers.ts';
 import { childName } from '../children/metadata.ts';
 import type { ControllerOptions } from '../options.ts';
-import { type Adoption, adoptionOf, observeWorkload, withTolerations } from '../workloads/adoption.ts';
+import { type Adoption, adoptionOf } from '../workloads/adoption.ts';
 import { observeCluster } from './cluster.ts';
-import { activePod, countersOf, type InstanceFacts, rolloutOf } from './instance.ts';
+import { activePod } from '../agents/pod-facts.ts';
+import { countersOf, type InstanceFacts, rolloutOf } from './instance.ts';
 import { quotaObstacle } from './quota.ts';
 import { type Scope, scopeOf, type SitePair } from './scope.ts';
+import { observeWorkload, withTolerations } from './workload.ts';
 import type { World } from './world.ts';
 
 export type Limits = Pick<ControllerOptions, 'maxMovesInFlight' | 'architecture'>;

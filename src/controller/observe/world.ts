@@ -4,7 +4,7 @@ import type { PodObject } from '../cluster/objects.ts';
 import type { AppRef, ClusterView } from '../cluster/view.ts';
 import { Rates, type RateSettings } from '../workloads/rates/rates.ts';
 import { WorkloadRegistry } from '../workloads/registry.ts';
-import type { PodFacts } from './instance.ts';
+import type { PodFacts } from '../agents/pod-facts.ts';
 import { Ledger } from './ledger.ts';
 import { SiteMap } from './sites.ts';
 import { Survey } from './survey.ts';
@@ -30,7 +30,7 @@ export class World {
     this.view = view;
     this.startedSeconds = nowSeconds;
     this.workloads = new WorkloadRegistry(view.workloads);
-    this.rates = new Rates(this, settings);
+    this.rates = new Rates(view, this.workloads, settings);
   }
 
   get map(): SiteMap {

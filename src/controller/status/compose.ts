@@ -4,7 +4,8 @@ import { MAX_DECISIONS, type OperatorStatus, type StreamAppStatus, type StreamSt
 import type { Decision, Note } from '../../policy/decision.ts';
 import type { App } from '../app.ts';
 import type { Accepted } from '../children/accepted.ts';
-import { activePod, type InstanceFacts, type PodFacts } from '../observe/instance.ts';
+import { activePod, type PodFacts } from '../agents/pod-facts.ts';
+import { type InstanceFacts } from '../observe/instance.ts';
 import type { SiteMap } from '../observe/sites.ts';
 import type { World } from '../observe/world.ts';
 import { conditionsOf, type Health, shorten } from './conditions.ts';

@@ -2,7 +2,7 @@ import type { Note } from '../../policy/decision.ts';
 import type { Rollout } from '../../policy/observe/observation.ts';
 import { isFresh } from '../agents/reports.ts';
 import type { Accepted } from '../children/accepted.ts';
-import { activePod, isServing } from '../observe/instance.ts';
+import { activePod, isServing } from '../agents/pod-facts.ts';
 import type { OperatorFacts } from '../observe/observe.ts';
 
 /** A pod often cannot start at its first try. One that has failed for this long is taken to need a person. */

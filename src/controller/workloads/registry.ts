@@ -1,4 +1,6 @@
 import type { StreamAppSpec } from '../../api/spec.ts';
+import { OPT_IN_ANNOTATION, type WorkloadBody } from '../../api/workload.ts';
+import type { Note } from '../../policy/decision.ts';
 import type { PodObject } from '../cluster/objects.ts';
 import type { AppRef } from '../cluster/view.ts';
 import { type Affinity, type PinRecord, splitAffinity } from './affinity.ts';
@@ -6,7 +8,7 @@ import { type Workload, workloadKey, type WorkloadRef } from './objects.ts';
 import { workloadOf, type WorkloadView } from './view.ts';
 
 /** A workload as it is now, with its pin told from its owner's affinity. */
-export interface Current {
+export interface LiveWorkload {
   ref: WorkloadRef;
   workload: Workload;
   record: PinRecord | undefined;
@@ -32,15 +34,36 @@ export class WorkloadRegistry {
   }
 
   /** Undefined unless it has opted in to some app, or has a pin. */
-  current(ref: WorkloadRef): Current | undefined {
+  current(ref: WorkloadRef): LiveWorkload | undefined {
     const cached = this.#view.get(ref)?.workload;
     if (!cached) return undefined;
     const written = this.#lastWritten(ref, cached);
     return this.read(ref, written && written.metadata.generation > cached.metadata.generation ? written : cached);
   }
 
+  /** The workload that an operator names, or why the app may not adopt it. */
+  find(app: AppRef, { kind, name }: WorkloadBody): LiveWorkload | Note {
+    const ref = { kind, namespace: app.namespace, name };
+    const object = this.#view.get(ref);
+    if (!object || object.metadata.deletionTimestamp !== undefined) {
+      const message = `namespace ${app.namespace} has no ${kind} ${name} of yours; create it, or correct the kind and name`;
+      return { reason: 'WorkloadNotFound', message };
+    }
+    const current = this.current(ref);
+    if (current?.workload.app !== app.name) {
+      const other = current?.workload.app;
+      const cause = other ? `has opted in to the StreamApp ${JSON.stringify(other.slice(0, 63))}` : 'has not opted in';
+      const command = `kubectl -n ${app.namespace} annotate --overwrite ${kind.toLowerCase()} ${name} ${OPT_IN_ANNOTATION}=${app.name}`;
+      return { reason: 'WorkloadNotOptedIn', message: `the ${kind} ${name} ${cause}; its owner can run: ${command}` };
+    }
+    const { replicas } = current.workload;
+    if (replicas === 1) return current;
+    const message = `the ${kind} ${name} has ${replicas} replicas, and only one can be placed; scale it to 1, or make the operator external`;
+    return { reason: 'WorkloadNotOneReplica', message };
+  }
+
   /** A tool that replaces the whole object takes the record out with the pin. The one last written then stands in. */
-  read(ref: WorkloadRef, workload: Workload): Current {
+  read(ref: WorkloadRef, workload: Workload): LiveWorkload {
     const record = workload.record ?? this.#lastWritten(ref, workload)?.record;
     return { ref, workload, record, affinity: splitAffinity(workload.liveTerms, record) };
   }

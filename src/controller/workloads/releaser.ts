@@ -2,13 +2,13 @@ import { WorkQueue } from '../../kube/queue.ts';
 import { messageOf } from '../../system/errors.ts';
 import type { Logger } from '../../telemetry/log.ts';
 import type { Apps } from '../apps.ts';
-import type { World } from '../observe/world.ts';
+import type { WorkloadContext } from './context.ts';
 import { workloadKey, type WorkloadRef } from './objects.ts';
-import { type Current, refsOf } from './registry.ts';
+import { type LiveWorkload, refsOf } from './registry.ts';
 import type { WorkloadWriter } from './writer.ts';
 
 export interface ReleaserParts {
-  world: World;
+  world: WorkloadContext;
   apps: Apps;
   writer: WorkloadWriter;
   log: Logger;
@@ -67,7 +67,7 @@ export class Releaser {
   }
 
   /** Undefined until the app has been reconciled far enough to tell. */
-  #isWanted({ ref, workload }: Current): boolean | undefined {
+  #isWanted({ ref, workload }: LiveWorkload): boolean | undefined {
     const { world, apps } = this.#parts;
     // Several replicas must not share one pin. With none, it is kept for the pod's return.
     if (workload.app === undefined || workload.replicas > 1) return false;

@@ -7,8 +7,8 @@ import type { Logger } from '../../telemetry/log.ts';
 import type { App } from '../app.ts';
 import type { Apps } from '../apps.ts';
 import { nowSeconds } from '../clock.ts';
-import type { World } from '../observe/world.ts';
-import { type Adoption, adoptionOf, find } from './adoption.ts';
+import type { WorkloadContext } from './context.ts';
+import { type Adoption, adoptionOf } from './adoption.ts';
 import type { RateSettings } from './rates/rates.ts';
 import { refsOf } from './registry.ts';
 import { Releaser } from './releaser.ts';
@@ -16,7 +16,7 @@ import { WorkloadWriter } from './writer.ts';
 
 export interface WorkloadsParts {
   client: KubeClient;
-  world: World;
+  world: WorkloadContext;
   apps: Apps;
   log: Logger;
   settings: RateSettings;
@@ -87,7 +87,7 @@ export class Workloads {
   /** Makes the workloads' affinity match the app's pins, and keeps their rates coming. */
   async sync(app: App, spec: StreamAppSpec): Promise<WorkloadNotes> {
     const { world } = this.#parts;
-    const adopted = refsOf(app.ref, spec).filter((ref) => 'ref' in find(world, app.ref, ref));
+    const adopted = refsOf(app.ref, spec).filter((ref) => 'ref' in world.workloads.find(app.ref, ref));
     world.workloads.adopt(app.ref.uid, adopted);
     this.#reviewAll(app.ref);
     world.rates.follow(app.ref, spec);
@@ -123,7 +123,7 @@ export class Workloads {
   }
 
   #refusalsOf(app: App, { body, field }: Entry): Note[] {
-    const found = find(this.#parts.world, app.ref, body);
+    const found = this.#parts.world.workloads.find(app.ref, body);
     if ('reason' in found) return [{ ...found, message: `${field}: ${found.message}` }];
     if (!body.metrics?.promql || this.#parts.settings.prometheusUrl) return [];
     const message = `${field}.metrics.promql: the controller has no Prometheus server; have the administrator set the chart's workloads.prometheus.url, or use scrape`;

@@ -5,8 +5,8 @@ import { hasStatus, type KubeClient } from '../../kube/client.ts';
 import { pathOf } from '../../kube/resource.ts';
 import { PIN_ANNOTATION, type PinRecord, type Term, withPin } from './affinity.ts';
 import { ManagedFields, RESOURCES, Workload, type WorkloadRef } from './objects.ts';
-import type { Current, WorkloadRegistry } from './registry.ts';
-import { nextReverts } from './reverts.ts';
+import type { LiveWorkload, WorkloadRegistry } from './registry.ts';
+import { nextReverts } from './revert-backoff.ts';
 
 const Live = z.object({
   metadata: z.object({ resourceVersion: z.string(), managedFields: ManagedFields }),
@@ -35,7 +35,7 @@ export class WorkloadWriter {
     this.#registry = registry;
   }
 
-  pin(current: Current, node: string, nowSeconds: number): Promise<void> {
+  pin(current: LiveWorkload, node: string, nowSeconds: number): Promise<void> {
     const { workload, affinity, record: last } = current;
     const { template } = workload;
     const record: PinRecord = {
@@ -50,18 +50,18 @@ export class WorkloadWriter {
   }
 
   /** Leaves the workload as its owner last wrote it. */
-  release(current: Current): Promise<void> {
+  release(current: LiveWorkload): Promise<void> {
     return this.#write(current, current.affinity.hasTrace ? current.affinity.terms : undefined, undefined);
   }
 
   /** Finishes a write that was cut short before `#handBack`. */
-  async disown({ ref }: Current): Promise<void> {
+  async disown({ ref }: LiveWorkload): Promise<void> {
     const raw = await this.#client.get(RESOURCES[ref.kind], ref);
     if (raw !== undefined) await this.#handBack(ref, raw, Live.parse(raw).metadata.managedFields);
   }
 
   /** A workload's status is written often, above all just after its owner's change, which is when a pin is put back. */
-  async #write(seen: Current, terms: Term[] | undefined, record: PinRecord | undefined): Promise<void> {
+  async #write(seen: LiveWorkload, terms: Term[] | undefined, record: PinRecord | undefined): Promise<void> {
     for (let attempt = 1; ; attempt++) {
       try {
         await this.#writeOnce(seen, terms, record);
@@ -72,7 +72,7 @@ export class WorkloadWriter {
     }
   }
 
-  async #writeOnce(seen: Current, terms: Term[] | undefined, record: PinRecord | undefined): Promise<void> {
+  async #writeOnce(seen: LiveWorkload, terms: Term[] | undefined, record: PinRecord | undefined): Promise<void> {
     const { ref } = seen;
     const raw = await this.#client.get(RESOURCES[ref.kind], ref);
     if (raw === undefined) return;

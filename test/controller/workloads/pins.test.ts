@@ -2,8 +2,8 @@ import { describe, expect, test } from '@jest/globals';
 import { splitAffinity, withPin } from '../../../src/controller/workloads/affinity.ts';
 import { allows, neighbourRule, obstacleOf } from '../../../src/controller/workloads/constraints.ts';
 import { Workload } from '../../../src/controller/workloads/objects.ts';
-import { backOffEndsSeconds, nextReverts } from '../../../src/controller/workloads/reverts.ts';
-import { standingOf } from '../../../src/controller/workloads/standing.ts';
+import { backOffEndsSeconds, nextReverts } from '../../../src/controller/workloads/revert-backoff.ts';
+import { pinStateOf } from '../../../src/controller/workloads/pin-state.ts';
 import { pinTo, workload } from '../../support/workloads.ts';
 
 const having = (key, operator, ...values) => ({ matchExpressions: [{ key, operator, values }] });
@@ -56,7 +56,7 @@ describe('a workload', () => {
   const standing = ({ isRolledOut = true, pin = undefined, ...situation }) => {
     const usual = { pods: on('pi-1'), placed: 'pi-1', isMoving: false, allows: () => true };
     const live = { workload: { template: 'same', isRolledOut }, affinity: { pin } };
-    const { needsPatch, rollout, pin: held } = standingOf({ ...usual, ...live, ...situation }, 1);
+    const { needsPatch, rollout, pin: held } = pinStateOf({ ...usual, ...live, ...situation }, 1);
     return [held, needsPatch, rollout.state];
   };
   const reverted = { record: recordOf(), isRolledOut: false };

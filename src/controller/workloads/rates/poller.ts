@@ -3,7 +3,7 @@ import type { Counters } from '../../../policy/observe/observation.ts';
 import { pause } from '../../../system/pause.ts';
 import { accumulate, type Poll, type Totals } from './totals.ts';
 
-export interface Outcome {
+export interface PollResult {
   /** Absent when the events received are not known. Missing data is not zero load. */
   poll?: Poll;
   /** What is wrong, and the way out. There may be a poll all the same. */
@@ -13,7 +13,7 @@ export interface Outcome {
 }
 
 /** One failure is usual while a pod starts, or before a server has scraped it twice. */
-const FAILURES_TO_TELL = 3;
+const FAILURE_THRESHOLD = 3;
 /** A large page is fetched less often, which spares both the uplink and the controller's event loop. */
 const CHARACTERS_PER_SECOND = 128 * 1024;
 
@@ -25,12 +25,12 @@ export class Poller {
   #failures = 0;
 
   /** `read` must not reject. */
-  constructor(read: (stop: AbortSignal) => Promise<Outcome>, periodSeconds: number) {
+  constructor(read: (stop: AbortSignal) => Promise<PollResult>, periodSeconds: number) {
     void this.#run(read, periodSeconds);
   }
 
   get fault(): string | undefined {
-    return this.#failures >= FAILURES_TO_TELL ? this.#fault : undefined;
+    return this.#failures >= FAILURE_THRESHOLD ? this.#fault : undefined;
   }
 
   /** The last good totals. Their age tells the planner when they have gone stale. */
@@ -50,7 +50,7 @@ export class Poller {
     this.#stop.abort();
   }
 
-  async #run(read: (stop: AbortSignal) => Promise<Outcome>, periodSeconds: number): Promise<void> {
+  async #run(read: (stop: AbortSignal) => Promise<PollResult>, periodSeconds: number): Promise<void> {
     const { signal } = this.#stop;
     while (!signal.aborted) {
       const { poll, fault, characters = 0 } = await read(signal);

@@ -4,14 +4,13 @@ import type { Counters } from '../../../policy/observe/observation.ts';
 import { intervalSecondsOf } from '../../../policy/estimate/snapshot.ts';
 import { nowSeconds } from '../../clock.ts';
 import type { PodObject } from '../../cluster/objects.ts';
-import type { AppRef } from '../../cluster/view.ts';
+import type { AppRef, ClusterView } from '../../cluster/view.ts';
 import { digestOf } from '../../../system/digest.ts';
-import type { World } from '../../observe/world.ts';
 import type { ControllerOptions } from '../../options.ts';
-import { find } from '../adoption.ts';
+import type { WorkloadRegistry } from '../registry.ts';
 import { readingsOf } from './exposition.ts';
 import { fetchPage, Unreadable } from './fetch.ts';
-import { type Outcome, Poller } from './poller.ts';
+import { type PollResult, Poller } from './poller.ts';
 import { endpointOf } from './presets.ts';
 import { queryRate } from './prometheus.ts';
 import { targetOf } from './target.ts';
@@ -24,13 +23,15 @@ const PERIOD_SECONDS = { least: 1, most: 15 };
 
 /** The rates of every adopted workload. Nothing waits for a poll, so a slow endpoint delays no app. */
 export class Rates {
-  readonly #world: World;
+  readonly #view: ClusterView;
+  readonly #registry: WorkloadRegistry;
   readonly #settings: RateSettings;
   /** By app UID, then by operator. */
   readonly #pollers = new Map<string, Map<string, { poller: Poller; digest: string }>>();
 
-  constructor(world: World, settings: RateSettings) {
-    this.#world = world;
+  constructor(view: ClusterView, registry: WorkloadRegistry, settings: RateSettings) {
+    this.#view = view;
+    this.#registry = registry;
     this.#settings = settings;
   }
 
@@ -69,9 +70,9 @@ export class Rates {
   }
 
   /** The opt-in and the pod are looked up for each poll, since an address may pass to another pod at any time. */
-  async #read(app: AppRef, body: WorkloadBody, stop: AbortSignal): Promise<Outcome> {
-    const { view } = this.#world;
-    const found = find(this.#world, app, body);
+  async #read(app: AppRef, body: WorkloadBody, stop: AbortSignal): Promise<PollResult> {
+    const view = this.#view;
+    const found = this.#registry.find(app, body);
     if ('reason' in found || !view.isCurrent) return {};
     const pod = view.workloads
       .podsOf(found.ref, found.workload)
@@ -87,8 +88,8 @@ export class Rates {
     }
   }
 
-  async #scrape(pod: PodObject, scrape: Scrape, stop: AbortSignal): Promise<Outcome> {
-    const { view } = this.#world;
+  async #scrape(pod: PodObject, scrape: Scrape, stop: AbortSignal): Promise<PollResult> {
+    const view = this.#view;
     const { node = '', metadata } = pod;
     const endpoint = endpointOf(scrape);
     const ranges = this.#settings.podNetwork ?? view.nodes.get({ name: node })?.podCIDRs ?? [];
@@ -96,10 +97,10 @@ export class Rates {
     const readings = readingsOf(page, endpoint.measures);
     const missing = SIGNALS.filter((one) => (one === 'received' || scrape[one] !== undefined) && !readings.has(one));
     const fault = `pod ${metadata.name} serves no series for ${missing.join(', ')}; check the names against its page`;
-    return { ...outcomeOf(pod, readings, missing.length > 0 ? fault : undefined), characters: page.length };
+    return { ...pollResultOf(pod, readings, missing.length > 0 ? fault : undefined), characters: page.length };
   }
 
-  async #query(pod: PodObject, queries: Queries, stop: AbortSignal): Promise<Outcome> {
+  async #query(pod: PodObject, queries: Queries, stop: AbortSignal): Promise<PollResult> {
     const { prometheusUrl: url, prometheusNamespaceLabel: namespaceLabel } = this.#settings;
     if (url === undefined) return {};
     const { namespace } = pod.metadata;
@@ -111,11 +112,11 @@ export class Rates {
     }
     const missing = SIGNALS.filter((one) => queries[one] !== undefined && !readings.has(one));
     const fault = `no rate came back for ${missing.join(', ')}; a query sees only series with ${namespaceLabel}="${namespace}"`;
-    return outcomeOf(pod, readings, missing.length > 0 ? fault : undefined);
+    return pollResultOf(pod, readings, missing.length > 0 ? fault : undefined);
   }
 }
 
-function outcomeOf({ metadata }: PodObject, readings: Readings, fault: string | undefined): Outcome {
+function pollResultOf({ metadata }: PodObject, readings: Readings, fault: string | undefined): PollResult {
   return {
     poll: readings.has('received') ? { pod: metadata.uid, atSeconds: nowSeconds(), readings } : undefined,
     fault,

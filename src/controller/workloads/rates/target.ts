@@ -4,7 +4,7 @@ import type { PodObject } from '../../cluster/objects.ts';
 import { Unreadable } from './fetch.ts';
 import type { Endpoint } from './presets.ts';
 
-export interface Surroundings {
+export interface PodNetwork {
   /** The CIDR ranges that the cluster gives this pod's node. */
   ranges: readonly string[];
   /** Every known pod of its node. */
@@ -25,7 +25,7 @@ function isWithin(address: string, ranges: readonly string[]): boolean {
 }
 
 /** Throws `Unreadable` if the pod's address may be anything but its own. */
-export function targetOf(pod: PodObject, { port, path }: Endpoint, { ranges, neighbours }: Surroundings): URL {
+export function targetOf(pod: PodObject, { port, path }: Endpoint, { ranges, neighbours }: PodNetwork): URL {
   const { address = '', isHostNetwork, node = '' } = pod;
   if (isHostNetwork) throw new Unreadable("uses its node's network, which is never scraped; use promql");
   // Some network plugins let an annotation choose a pod's address.

@@ -1,12 +1,12 @@
 // How an adopted workload stands: where it is, where it should be, and whether it needs a patch. Pure.
 import type { Rollout } from '../../policy/observe/observation.ts';
 import { timestamp } from '../clock.ts';
-import { activePod, isServing, type PodFacts } from '../observe/instance.ts';
+import { activePod, isServing, type PodFacts } from '../agents/pod-facts.ts';
 import type { Affinity, PinRecord } from './affinity.ts';
 import type { Workload } from './objects.ts';
-import { backOffEndsSeconds } from './reverts.ts';
+import { backOffEndsSeconds } from './revert-backoff.ts';
 
-export interface Situation {
+export interface PinFacts {
   workload: Workload;
   affinity: Affinity;
   record: PinRecord | undefined;
@@ -19,7 +19,7 @@ export interface Situation {
   allows: (node: string) => boolean;
 }
 
-export interface Standing {
+export interface PinState {
   /** The node that it is held to, or is to be. Absent while the scheduler has a free hand. */
   pin: string | undefined;
   activeNode: string | undefined;
@@ -30,8 +30,8 @@ export interface Standing {
   backOff?: string;
 }
 
-export function standingOf(situation: Situation, nowSeconds: number): Standing {
-  const { workload, affinity, record, pods, placed } = situation;
+export function pinStateOf(facts: PinFacts, nowSeconds: number): PinState {
+  const { workload, affinity, record, pods, placed } = facts;
   const isReverted = record !== undefined && affinity.pin === undefined;
   const endsSeconds = isReverted ? backOffEndsSeconds(record, workload.template, nowSeconds) : undefined;
   const backOff =
@@ -43,22 +43,22 @@ export function standingOf(situation: Situation, nowSeconds: number): Standing {
   const [only] = workload.isRolledOut && living.length === 1 ? living : [];
   // Pinning a pod to the node that it has come to rest on would restart it for nothing.
   const isAtRest = affinity.pin === undefined && only?.pod.node !== undefined && only.pod.node === placed;
-  const isRestoring = isReverted && !backOff && !isAtRest && record.node === placed && situation.allows(placed);
-  const pin = affinity.pin !== undefined || situation.isMoving || isRestoring ? (placed ?? affinity.pin) : undefined;
+  const isRestoring = isReverted && !backOff && !isAtRest && record.node === placed && facts.allows(placed);
+  const pin = affinity.pin !== undefined || facts.isMoving || isRestoring ? (placed ?? affinity.pin) : undefined;
   const isPending = pin !== affinity.pin && !isAtRest;
   const activeNode = activePod(pods)?.pod.node ?? (pin === undefined ? only?.pod.node : undefined);
-  const standing = { pin, activeNode, needsPatch: isPending && !backOff, backOff };
+  const state = { pin, activeNode, needsPatch: isPending && !backOff, backOff };
 
-  if (isPending) return { ...standing, rollout: backOff ? failing(backOff) : { state: 'Rolling' } };
+  if (isPending) return { ...state, rollout: backOff ? failing(backOff) : { state: 'Rolling' } };
   if (only && isServing(only, nowSeconds) && (pin ?? only.pod.node) === only.pod.node)
-    return { ...standing, rollout: { state: 'Settled' } };
-  if (pin !== undefined && !situation.allows(pin))
-    return { ...standing, rollout: failing(`its own constraints no longer allow ${pin}`) };
+    return { ...state, rollout: { state: 'Settled' } };
+  if (pin !== undefined && !facts.allows(pin))
+    return { ...state, rollout: failing(`its own constraints no longer allow ${pin}`) };
   const stuck = living.find(({ pod }) => pod.fault !== undefined)?.pod;
   const fault = workload.fault ?? (stuck && `pod ${stuck.metadata.name}: ${stuck.fault ?? ''}`);
-  return { ...standing, rollout: fault === undefined ? { state: 'Rolling' } : failing(fault) };
+  return { ...state, rollout: fault === undefined ? { state: 'Rolling' } : failing(fault) };
 }
 
-function failing(message: string): Standing['rollout'] {
+function failing(message: string): PinState['rollout'] {
   return { state: 'Failing', message };
 }

@@ -6,7 +6,7 @@ const FREE_REVERTS = 2;
 const FIRST_WAIT_SECONDS = 300;
 const LONGEST_WAIT_SECONDS = 6 * 3600;
 /** The count starts again when this long has passed, over and above the wait. */
-const FORGIVEN_SECONDS = 3600;
+const RESET_AFTER_SECONDS = 3600;
 
 function waitSeconds(reverts: number): number {
   if (reverts < FREE_REVERTS) return 0;
@@ -15,7 +15,7 @@ function waitSeconds(reverts: number): number {
 
 /** A revert that comes with a new template costs no restart of its own, and is not held against anyone. */
 function countedReverts(record: PinRecord, template: string, nowSeconds: number): number {
-  const isOld = nowSeconds > record.writtenSeconds + waitSeconds(record.reverts) + FORGIVEN_SECONDS;
+  const isOld = nowSeconds > record.writtenSeconds + waitSeconds(record.reverts) + RESET_AFTER_SECONDS;
   return isOld || record.template !== template ? 0 : record.reverts;
 }
 
