@@ -1,11 +1,11 @@
 // docs/api.md, from the schemas.
+import { markdownTable } from 'markdown-table';
 import * as z from 'zod';
 import { API_VERSION, LIMITS } from '../src/api/names.ts';
 import { Operator, PlacementPolicy, QosPolicy, Stream } from '../src/api/spec.ts';
 import { StreamAppStatus } from '../src/api/status.ts';
 import { TopologySpec } from '../src/api/topology.ts';
 import { Duration } from '../src/api/units.ts';
-import { formatTable } from '../src/cli/table.ts';
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;
 
@@ -46,8 +46,8 @@ function rowsOf({ properties = {}, required = [] }: JsonSchema, prefix: string):
 }
 
 function section(title: string, introduction: string, schema: z.ZodType): string {
-  const table = formatTable(['Field', 'Type', 'Default', 'Meaning'], rowsOf(jsonSchemaOf(schema), ''), 'markdown');
-  return `## ${title}\n\n${introduction}\n\n${table.replace(/ {2,}/g, ' ').replace(/-{4,}/g, '---').trimEnd()}\n`;
+  const rows = [['Field', 'Type', 'Default', 'Meaning'], ...rowsOf(jsonSchemaOf(schema), '')];
+  return `## ${title}\n\n${introduction}\n\n${markdownTable(rows, { alignDelimiters: false })}\n`;
 }
 
 export function apiReference(): string {

@@ -4,7 +4,7 @@ import { messageOf } from '../../src/system/errors.ts';
 import { withNewLab } from '../session.ts';
 import { Unavailable } from '../tools/toolchain.ts';
 import { Workspace } from '../workspace.ts';
-import { formatOutcome, type Outcome } from './outcome.ts';
+import { formatResult, type DemoResult } from './result.ts';
 import { runOnLab } from './real.ts';
 import { runSimulated } from './simulated.ts';
 
@@ -12,7 +12,7 @@ function tell(message: string): void {
   console.error(`${process.uptime().toFixed(0).padStart(4)} s  ${message}`);
 }
 
-function runReal(): Promise<Outcome> {
+function runReal(): Promise<DemoResult> {
   return withNewLab(async (lab) => {
     const space = await Workspace.create(lab, 'demo');
     tell(`To look around meanwhile: kubectl --kubeconfig ${lab.kubeconfig} -n ${space.namespace} get streamapps,pods`);
@@ -20,7 +20,7 @@ function runReal(): Promise<Outcome> {
   });
 }
 
-function fallBack(error: unknown): Promise<Outcome> {
+function fallBack(error: unknown): Promise<DemoResult> {
   if (!(error instanceof Unavailable)) throw error;
   console.error(`Simulating, because ${error.message}.`);
   return runSimulated(tell);
@@ -34,8 +34,8 @@ const { json } = new Command('npm run demo --')
   .opts<{ json?: boolean }>();
 
 try {
-  const outcome = await runReal().catch(fallBack);
-  console.log(json ? JSON.stringify(outcome) : formatOutcome(outcome));
+  const result = await runReal().catch(fallBack);
+  console.log(json ? JSON.stringify(result) : formatResult(result));
 } catch (error) {
   console.error(`The demo failed: ${messageOf(error)}`);
   process.exit(1);

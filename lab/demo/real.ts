@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { waitFor } from '../system/wait.ts';
 import type { Workspace } from '../workspace.ts';
-import { APP, APP_FILE, type Outcome, type Placement } from './outcome.ts';
+import { APP, APP_FILE, type DemoResult, type Placement } from './result.ts';
 import { Presses, READINGS_PER_SECOND } from './presses.ts';
 
 const SITE = 'plant-a';
@@ -70,7 +70,7 @@ export async function openPlant(space: Workspace): Promise<Presses> {
 }
 
 /** Runs the demo. `linger` is done at the end, while readings still flow. */
-export async function runOnLab(space: Workspace, tell: Tell, linger?: () => Promise<void>): Promise<Outcome> {
+export async function runOnLab(space: Workspace, tell: Tell, linger?: () => Promise<void>): Promise<DemoResult> {
   tell(`Starting Mosquitto at ${SITE}.`);
   const presses = await openPlant(space);
   tell(`Applying examples/${APP}/app.yaml, which starts in the cloud.`);

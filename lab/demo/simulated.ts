@@ -5,7 +5,7 @@ import { median } from '../../src/model/estimators.ts';
 import { pipelineOf } from '../../src/model/pipeline.ts';
 import { Simulation } from '../../src/simulator/simulation.ts';
 import { DEFAULT_LAYOUT } from '../layout.ts';
-import { APP_FILE, type Outcome } from './outcome.ts';
+import { APP_FILE, type DemoResult } from './result.ts';
 import { READINGS_PER_SECOND } from './presses.ts';
 
 const SINK = 'alarm';
@@ -34,7 +34,7 @@ const CLUSTER: Cluster = {
   hopOverheadSeconds: 0.5e-3,
 };
 
-export async function runSimulated(tell: (message: string) => void): Promise<Outcome> {
+export async function runSimulated(tell: (message: string) => void): Promise<DemoResult> {
   const { spec } = await readStreamApp(APP_FILE);
   const guessed = pipelineOf(spec);
   const operators = guessed.operators.map((operator) => ({

@@ -1,4 +1,5 @@
 // The metrics reference, from the very code that registers each metric.
+import { markdownTable } from 'markdown-table';
 import { registerMeters } from '../../src/agent/metrics.ts';
 import { registerQos } from '../../src/agent/qos/metrics.ts';
 import { ControllerMetrics } from '../../src/controller/metrics.ts';
@@ -31,8 +32,7 @@ function table(metrics: CatalogueEntry[]): string {
   const rows = metrics
     .toSorted((a, b) => (a.name < b.name ? -1 : 1))
     .map(({ name, type, labelNames, help }) => [code(name), type, labelNames.map(code).join(', '), help]);
-  const lines = [['Metric', 'Type', 'Labels', 'Meaning'], ['---', '---', '---', '---'], ...rows];
-  return lines.map((cells) => `| ${cells.join(' | ')} |\n`).join('');
+  return `${markdownTable([['Metric', 'Type', 'Labels', 'Meaning'], ...rows], { alignDelimiters: false })}\n`;
 }
 
 export function metricsReference(): string {

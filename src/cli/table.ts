@@ -1,6 +1,26 @@
+import Table from 'cli-table3';
+import { markdownTable } from 'markdown-table';
+
 export type Cell = string | number;
 
 const NUMERIC = /^([-+]?[\d.,]+ ?[a-zA-Z%/]{0,7}|-|)$/;
+
+const NO_BORDERS = {
+  chars: {
+    top: '',
+    'top-mid': '',
+    'top-left': '',
+    'top-right': '',
+    bottom: '',
+    'bottom-mid': '',
+    'bottom-left': '',
+    'bottom-right': '',
+    left: '',
+    right: '',
+    middle: '  ',
+  },
+  style: { border: [], compact: true, 'padding-left': 0, 'padding-right': 0 },
+};
 
 /** Aligned columns, as text or as Markdown. A column of figures, with or without units, is set to the right. */
 export function formatTable(
@@ -9,13 +29,9 @@ export function formatTable(
   style: 'text' | 'markdown' = 'text',
 ): string {
   const body = rows.map((row) => header.map((_, column) => String(row[column] ?? '')));
-  const columns = header.map((title, column) => ({
-    width: body.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), Math.max(title.length, 3)),
-    isNumeric: column > 0 && body.every((row) => NUMERIC.test(row[column] ?? '')),
-  }));
-  const align = (row: readonly string[]): string[] =>
-    columns.map(({ width, isNumeric }, column) => (row[column] ?? '')[isNumeric ? 'padStart' : 'padEnd'](width));
-  if (style === 'text') return [header, ...body].map((row) => align(row).join('  ').trimEnd()).join('\n');
-  const rule = columns.map(({ width, isNumeric }) => (isNumeric ? ':' : '').padStart(width, '-'));
-  return [align(header), rule, ...body.map(align)].map((row) => `| ${row.join(' | ')} |`).join('\n');
+  const isNumeric = header.map((_, column) => column > 0 && body.every((row) => NUMERIC.test(row[column] ?? '')));
+  if (style === 'markdown') return markdownTable([header, ...body], { align: isNumeric.map((is) => (is ? 'r' : '')) });
+  const table = new Table({ ...NO_BORDERS, colAligns: isNumeric.map((is) => (is ? 'right' : 'left')) });
+  table.push([...header], ...body);
+  return table.toString().replace(/ +$/gm, '');
 }

@@ -57,6 +57,13 @@ test('Windows-1252 is read, with a warning', () => {
   stderr.mockRestore();
 });
 
+test('UTF-16 that is cut short in a character is read with a warning', () => {
+  const stderr = jest.spyOn(process.stderr, 'write').mockReturnValue(true);
+  expect(decode(utf16('\uFEFF12').subarray(0, -1), 'f.csv')).toBe('1\uFFFD');
+  expect(stderr).toHaveBeenCalledWith(expect.stringContaining('f.csv: has damaged characters'));
+  stderr.mockRestore();
+});
+
 test.each([
   ['20ms', '20', 'spec.operators[3].latencyTarget: 20 is not a duration'],
   ['to: alarm', 'to: alram', 'no operator is named "alram"; did you mean "alarm"?'],

@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parse } from 'yaml';
-import { APP, APP_FILE } from '../../lab/demo/outcome.ts';
+import { APP, APP_FILE } from '../../lab/demo/result.ts';
 import { openPlant, runOnLab } from '../../lab/demo/real.ts';
 import { READINGS_PER_SECOND } from '../../lab/demo/presses.ts';
 import { waitFor } from '../../lab/system/wait.ts';

@@ -1,7 +1,7 @@
 // The default scheduler places plain Deployments with the operators' requests and constraints. The app is then held to
 // the nodes that it chose, so that both sides are measured with the same runtime.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { APP } from '../../../lab/demo/outcome.ts';
+import { APP } from '../../../lab/demo/result.ts';
 import type { Presses } from '../../../lab/demo/presses.ts';
 import { waitFor } from '../../../lab/system/wait.ts';
 import type { Workspace } from '../../../lab/workspace.ts';

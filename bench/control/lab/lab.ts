@@ -1,4 +1,4 @@
-import { APP, APP_FILE } from '../../../lab/demo/outcome.ts';
+import { APP, APP_FILE } from '../../../lab/demo/result.ts';
 import { openPlant } from '../../../lab/demo/real.ts';
 import { withLab } from '../../../lab/session.ts';
 import { Workspace } from '../../../lab/workspace.ts';

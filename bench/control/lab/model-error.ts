@@ -1,6 +1,6 @@
 // Each placement's latency is predicted before the app goes there, from what was measured at the one before.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { APP } from '../../../lab/demo/outcome.ts';
+import { APP } from '../../../lab/demo/result.ts';
 import { SYSTEM_NAMESPACE } from '../../../lab/release.ts';
 import type { Workspace } from '../../../lab/workspace.ts';
 import { loadKubeconfig } from '../../../src/cli/kubeconfig.ts';

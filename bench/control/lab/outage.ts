@@ -1,6 +1,6 @@
 // The demo's alarm before a cut of its site's links, during it, and while the backlog drains.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { APP } from '../../../lab/demo/outcome.ts';
+import { APP } from '../../../lab/demo/result.ts';
 import type { Presses } from '../../../lab/demo/presses.ts';
 import { waitFor } from '../../../lab/system/wait.ts';
 import type { Workspace } from '../../../lab/workspace.ts';

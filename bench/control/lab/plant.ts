@@ -2,7 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parse } from 'yaml';
-import { APP, APP_FILE } from '../../../lab/demo/outcome.ts';
+import { APP, APP_FILE } from '../../../lab/demo/result.ts';
 import type { Workspace } from '../../../lab/workspace.ts';
 import { StreamApp } from '../../../src/api/streamapp.ts';
 import type { Placement } from '../../../src/model/problem.ts';

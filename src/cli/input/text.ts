@@ -1,6 +1,8 @@
 // The one place where the CLI reads a file and decodes it.
 import { isUtf8 } from 'node:buffer';
 import { createReadStream } from 'node:fs';
+import { getBOMEncoding, legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { getStreamAsBuffer, MaxBufferError } from 'get-stream';
 import { InputError } from '../errors.ts';
 import { printWarning } from '../output.ts';
 
@@ -32,42 +34,31 @@ export function readText(path: string): Promise<TextFile> {
 }
 
 async function readBytes(path: string, file: string): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
   try {
-    const stream: AsyncIterable<Buffer> = path === '-' ? process.stdin : createReadStream(path);
-    for await (const chunk of stream) {
-      if ((size += chunk.length) > MAX_FILE_BYTES) break;
-      chunks.push(chunk);
-    }
+    return await getStreamAsBuffer(path === '-' ? process.stdin : createReadStream(path), {
+      maxBuffer: MAX_FILE_BYTES,
+    });
   } catch (error) {
+    if (error instanceof MaxBufferError) throw new InputError([{ file, message: 'is over the limit of 64 MiB' }]);
     if (!(error instanceof Error)) throw error;
     throw new InputError([{ file, message: CAUSES.get('code' in error ? String(error.code) : '') ?? error.message }]);
   }
-  if (size > MAX_FILE_BYTES) throw new InputError([{ file, message: 'is over the limit of 64 MiB' }]);
-  return Buffer.concat(chunks);
 }
 
 export function decode(bytes: Buffer, file: string): string {
-  const text = decodeUtf16(bytes) ?? decodeBytes(bytes, file);
+  const encoding = getBOMEncoding(bytes) ?? encodingWithoutMark(bytes);
+  const text = legacyHookDecode(bytes, encoding);
   if (text.includes('\0')) throw new InputError([{ file, message: 'is not text; save it as UTF-8 or UTF-16' }]);
-  // Files joined with `cat` keep their marks, each at the start of a line. DOS tools end a file with Ctrl-Z.
+  if (encoding === 'windows-1252') printWarning(`${file}: is not UTF-8, so it is read as Windows-1252`);
+  else if (text.includes('\uFFFD')) printWarning(`${file}: has damaged characters, which are read as \uFFFD`);
+  // Files joined with `cat` keep their byte order marks, each at the start of a line. DOS tools end a file with Ctrl-Z.
   const unmarked = text.replace(/^\uFEFF+/gm, '');
   return (unmarked.endsWith('\x1a') ? unmarked.slice(0, -1) : unmarked).replace(/\r{0,2}\n|\r/g, '\n');
 }
 
-/** Without a byte order mark, the zero half of a first ASCII character gives the order away. */
-function decodeUtf16(bytes: Buffer): string | undefined {
-  const [first, second] = bytes;
-  const isLittleEndian = (first === 0xff && second === 0xfe) || second === 0;
-  const isBigEndian = (first === 0xfe && second === 0xff) || first === 0;
-  if (bytes.length % 2 !== 0 || !(isLittleEndian || isBigEndian)) return undefined;
-  return (isLittleEndian ? bytes : Buffer.from(bytes).swap16()).toString('utf16le');
-}
-
-function decodeBytes(bytes: Buffer, file: string): string {
-  if (isUtf8(bytes) || bytes.includes(0)) return bytes.toString('utf8');
-  printWarning(`${file}: is not UTF-8, so it is read as Windows-1252`);
-  // Some releases of Node take a shortcut through Latin-1 unless they are asked to stream.
-  return new TextDecoder('windows-1252').decode(bytes, { stream: true });
+/** The documented rule for a file with no byte order mark. In UTF-16, half of an ASCII character is a zero byte. */
+function encodingWithoutMark(bytes: Buffer): string {
+  if (bytes[1] === 0) return 'utf-16le';
+  if (bytes[0] === 0) return 'utf-16be';
+  return isUtf8(bytes) ? 'utf-8' : 'windows-1252';
 }

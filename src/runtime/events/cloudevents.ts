@@ -1,5 +1,6 @@
 // CloudEvents 1.0: its JSON format, and the binary, structured and batch modes of its HTTP binding.
 import type { IncomingHttpHeaders } from 'node:http';
+import { parse as parseContentType } from 'content-type';
 import { type Attributes, type CloudEvent, type Draft, isAttributes } from './event.ts';
 import { asBuffer, checkSize, NO_PAYLOAD, type Payload, payloadBytes, readPayload } from './payload.ts';
 
@@ -147,7 +148,7 @@ function keepDigits(_key: string, value: unknown, context?: { source?: string })
 }
 
 function mediaType(contentType = ''): string {
-  return contentType.replace(/;.*/s, '').trim().toLowerCase();
+  return parseContentType(contentType, { parameters: false }).type;
 }
 
 function formatOf(media: string): Payload['format'] | 'Auto' {

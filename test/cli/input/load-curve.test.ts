@@ -24,6 +24,8 @@ test.each([
   ['quotes and an American clock', '"Time","Value"\n"7/13/2024 12:00 PM","500.5"\n"7/14/2024 12:00 AM","1,501.5"'],
   ['zones', 'timestamp,value\n2024-07-13T14:00:00+02:00,500.5\n2024-07-14T00:00:00.000Z,1501.5'],
   ['named months', 'when|value\nSat, 13 Jul 2024 12:00:00 GMT|500.5\nJuly 14th, 2024|1501.5'],
+  ['German month names', 'Zeit;Wert\n13. Juli 2024 12:00;500,5\n14. Juli 2024 00:00;1501,5'],
+  ['two-digit years across 2000', 'time,value\n31-Dec-99 12:00,500.5\n01-Jan-00 00:00,1501.5'],
   ['compact dates', 'timestamp,value\n20240713120000,500.5\n20240714,1501.5'],
   ['Unix seconds', 'timestamp,value\n1720872000,500.5\n1720915200,1501.5'],
   ['Unix milliseconds', '1720872000000,500.5\n1720915200000,1.5015e3'],

@@ -1,11 +1,15 @@
 // Dates and times as people and spreadsheets write them. A time with no zone is read as UTC, which keeps the gaps
 // between rows right except across a change of daylight saving.
+import { utc } from '@date-fns/utc';
+import { isValid } from 'date-fns/isValid';
+import { parse } from 'date-fns/parse';
 import { Duration, parseSeconds } from '../../../api/units.ts';
 import { type Ambiguity, parseNumber } from './numbers.ts';
 
 export type DateOrder = 'dmy' | 'mdy';
 
-const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
+/** A year of two digits is the one nearest to this date: from 1970 to 2069. */
+const CENTURY_MIDDLE = Date.UTC(2020, 0);
 const DAY_SECONDS = 86_400;
 const CLOCK =
   /(?:^|[t\s,_]+)(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?\s*(?:z|utc|gmt)?\s*(?:([-+])(\d\d):?(\d\d)?)?(?=$|\s)/;
@@ -78,16 +82,23 @@ function parseTime(cell: string, order: DateOrder): number | undefined {
 }
 
 function parseDate(text: string, order: DateOrder): number | undefined {
-  const parts = text
+  // Three letters name a month in several languages, as "jul" does for July and Juli.
+  const fields = text
     .replace(/(?<=\d)(st|nd|rd|th)\b/, '')
-    .split(/[-/.,\s年月日]+/)
-    .filter(Boolean);
-  const named = parts.findIndex((part) => /^[a-z]{3,9}$/.test(part));
-  const numbers = parts.map((part, index) => (index === named ? MONTHS.indexOf(part.slice(0, 3)) + 1 : Number(part)));
-  const [a = NaN, b = NaN, c = NaN] = numbers;
-  if (parts.length !== 3 || !numbers.every(Number.isInteger)) return undefined;
-  const isMonthFirst = named === 0 || (named < 0 && order === 'mdy');
-  const [year, month, day] = a > 31 ? [a, b, c] : isMonthFirst ? [c, a, b] : [c, b, a];
-  const date = new Date(Date.UTC(year < 70 ? 2000 + year : year, month - 1, day));
-  return date.getUTCMonth() === month - 1 && date.getUTCDate() === day ? date.getTime() / 1000 : undefined;
+    .replace(/(?<=[a-z]{3})[a-z]{1,6}/, '')
+    .replace(/[-/.,\s年月日]+/g, ' ')
+    .trim();
+  if (!/^(\d+ \d+|[a-z]{3} \d+|\d+ [a-z]{3}) \d+$/.test(fields)) return undefined;
+  const date = parse(fields, formatOf(fields.split(' '), order), CENTURY_MIDDLE, { in: utc });
+  return isValid(date) ? date.getTime() / 1000 : undefined;
+}
+
+/** The date-fns format of a date's three fields. */
+function formatOf([first = '', second = '', third = '']: string[], order: DateOrder): string {
+  const isName = (field: string): boolean => /\D/.test(field);
+  const month = isName(first + second) ? 'MMM' : 'M';
+  const year = (field: string): string => (field.length > 2 ? 'yyyy' : 'yy');
+  if (Number(first) > 31) return `${year(first)} ${month} d`;
+  const isMonthFirst = isName(first) || (order === 'mdy' && !isName(second));
+  return isMonthFirst ? `${month} d ${year(third)}` : `d ${month} ${year(third)}`;
 }
