@@ -91,6 +91,11 @@ spec:
                         maxLength: 63
                         description: Unique in the app.
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      renamedFrom:
+                        description: Its former name. It keeps the state, spools and session that it had.
+                        type: string
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       source:
                         description: Brings events in.
                         type: object
@@ -968,6 +973,34 @@ spec:
                       enum:
                         - Quality
                         - Throughput
+                failover:
+                  description: When a node that has gone silent is given up.
+                  type: object
+                  properties:
+                    after:
+                      description: How long a silent node's disk is waited for before its operators start afresh elsewhere; 10m by default.
+                      type: string
+                      maxLength: 40
+                      pattern: ^(?:0|(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$
+                storage:
+                  description: Where state and spools are kept, and when they are synced.
+                  type: object
+                  properties:
+                    className:
+                      description: Puts each log on a claim of this class, which outlives its pod. By default the chart's storage.className, else an emptyDir.
+                      type: string
+                      minLength: 1
+                      maxLength: 253
+                    sync:
+                      description: "What waits for the disk: outputs and acknowledgements (BeforeSend), acknowledgements (BeforeAck, the default) or nothing (EverySecond)."
+                      type: string
+                      enum:
+                        - BeforeSend
+                        - BeforeAck
+                        - EverySecond
+                suspend:
+                  description: Stops taking events and frees the nodes, with state and spools kept.
+                  type: boolean
             status:
               description: What the controller has measured and decided.
               type: object

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { ContainerBody, exactlyOneOf, FunctionBody, Sink, Source } from './bodies.ts';
 import { Labels, LIMITS, ObjectName, OperatorName, SiteName, Tier } from './names.ts';
 import { podFields, Toleration } from './pod.ts';
-import { Duration, Quantity } from './units.ts';
+import { Duration, parseSeconds, Quantity } from './units.ts';
 import { WorkloadBody } from './workload.ts';
 
 export const ALGORITHMS = [
@@ -50,6 +50,9 @@ export const StreamProfile = z.strictObject({
 export const Operator = exactlyOneOf(
   z.strictObject({
     name: OperatorName.describe('Unique in the app.'),
+    renamedFrom: OperatorName.optional().describe(
+      'Its former name. It keeps the state, spools and session that it had.',
+    ),
     source: Source.optional().describe('Brings events in.'),
     sink: Sink.optional().describe('Takes events out.'),
     function: FunctionBody.optional().describe('JavaScript that Headwater runs, with no image to build.'),
@@ -143,13 +146,41 @@ export const QosPolicy = z.strictObject({
 });
 export type QosPolicy = z.infer<typeof QosPolicy>;
 
+const DEFAULT_FAILOVER_AFTER = '10m';
+
+const FailoverPolicy = z.strictObject({
+  after: Duration.optional().describe(
+    `How long a silent node's disk is waited for before its operators start afresh elsewhere; ${DEFAULT_FAILOVER_AFTER} by default.`,
+  ),
+});
+
+export const SyncMode = z.enum(['BeforeSend', 'BeforeAck', 'EverySecond']);
+export type SyncMode = z.infer<typeof SyncMode>;
+export const DEFAULT_SYNC: SyncMode = 'BeforeAck';
+
+const StoragePolicy = z.strictObject({
+  className: ObjectName.optional().describe(
+    "Puts each log on a claim of this class, which outlives its pod. By default the chart's storage.className, else an emptyDir.",
+  ),
+  sync: SyncMode.optional().describe(
+    'What waits for the disk: outputs and acknowledgements (BeforeSend), acknowledgements (BeforeAck, the default) or nothing (EverySecond).',
+  ),
+});
+
 export const StreamAppSpec = z.strictObject({
   operators: z.array(Operator).min(1).max(LIMITS.operators).describe('The steps of the pipeline.'),
   streams: z.array(Stream).min(1).max(LIMITS.streams).describe('The arcs between them. They may form no cycle.'),
   placement: PlacementPolicy.prefault({}).describe('How operators are placed and moved.'),
   qos: QosPolicy.prefault({}).describe('What an overloaded node may give up.'),
+  failover: FailoverPolicy.optional().describe('When a node that has gone silent is given up.'),
+  storage: StoragePolicy.optional().describe('Where state and spools are kept, and when they are synced.'),
+  suspend: z.boolean().optional().describe('Stops taking events and frees the nodes, with state and spools kept.'),
 });
 export type StreamAppSpec = z.infer<typeof StreamAppSpec>;
+
+export function failoverAfterSeconds({ failover }: Pick<StreamAppSpec, 'failover'>): number {
+  return parseSeconds(failover?.after ?? DEFAULT_FAILOVER_AFTER);
+}
 
 export function bodyKind(operator: Operator): BodyKind {
   return BODIES.find((body) => operator[body] !== undefined) ?? 'external';

@@ -13,7 +13,7 @@ export const RUNTIME_PATHS = {
   key: '/etc/headwater/key/key',
   /** The Secret that a source or sink names, one file for each key. */
   credentials: '/etc/headwater/credentials',
-  /** An `emptyDir`. */
+  /** An `emptyDir`, or a claim that the instance's pods on one node share. */
   data: '/var/lib/headwater',
 } as const;
 
@@ -21,6 +21,8 @@ export const RUNTIME_ENV = {
   podName: 'HEADWATER_POD_NAME',
   podAddress: 'HEADWATER_POD_ADDRESS',
   agentUrl: 'HEADWATER_AGENT_URL',
+  /** Set if `RUNTIME_PATHS.data` is a claim. */
+  onClaim: 'HEADWATER_ON_CLAIM',
 } as const;
 
 /** V8's defaults trade memory and spare cores for speed, and an edge node has neither. */
@@ -42,8 +44,15 @@ export const TERMINATION_GRACE_SECONDS = 300;
 export const OperatorConfig = z.object({
   version: z.literal(1),
   app: z.object({ uid: z.string(), namespace: z.string(), name: z.string() }),
+  /** Its name, for events, metrics and logs. */
   operator: z.string(),
+  /** Its id in the routes, the log and on the wire. */
   instance: z.string(),
+  /**
+   * For a salvage pod, which has no body: the instance whose abandoned claim it mounts. It sends the spools that it finds
+   * there under its own instance, as a removed operator would, and discards the state.
+   */
+  salvages: z.string().optional(),
   source: Source.optional(),
   sink: Sink.optional(),
   function: FunctionBody.optional(),
@@ -95,6 +104,7 @@ export const OutputReport = z.object({
   /** The same, in bytes as the spool counts them. */
   bytes: Count.optional(),
   spooledBytes: Count,
+  spooledEvents: Count.optional(),
   connected: z.boolean(),
   /** It is working off an outage's backlog, so rates and latencies downstream of it are not load. */
   draining: z.boolean().optional(),
@@ -108,6 +118,18 @@ const InputReport = z.object({
   transitSeconds: Count,
   transitEvents: Count,
 });
+
+/** Data that a pod has let go of, as a total since its process started. */
+export const Loss = z.object({
+  /** `events` that were dropped, `keys` of state that were discarded, or `records` of the log that could not be read. */
+  unit: z.string().max(16),
+  /** One word, such as `full`, `expired`, `removed`, `damaged`, `stateVersion` or `superseded`. */
+  cause: z.string().max(32),
+  /** For events in a spool, the instance that they were for. */
+  to: z.string().optional(),
+  count: Count,
+});
+export type Loss = z.infer<typeof Loss>;
 
 export const OperatorReport = z.object({
   app: z.string(),
@@ -128,6 +150,14 @@ export const OperatorReport = z.object({
   /** The knobs in force. */
   quality: z.int(),
   throughputPercent: Count,
+  /** Its body has loaded, and could take events. */
+  bodyReady: z.boolean().optional(),
+  /** The `pausedFor` of its route, once it has committed all the events that it had in hand. */
+  pausedFor: z.int().optional(),
+  /** It takes no events, for want of room on its disk. */
+  diskLow: z.boolean().optional(),
+  losses: z.array(Loss).max(4096).optional(),
+  stateKeys: Count.optional(),
   stateBytes: Count,
   residentBytes: Count,
   lastError: z.object({ message: z.string().max(1024), line: z.int().optional(), ageSeconds: Count }).optional(),

@@ -1,6 +1,8 @@
 // What the controller tells an app's pods, through their agents, while they run.
+//
+// Routes name an operator by its instance: an id that is its name at first, and that a rename does not change.
 import * as z from 'zod';
-import { Carries, WhenFull } from '../api/spec.ts';
+import { Carries, SyncMode, WhenFull } from '../api/spec.ts';
 
 export const StreamRoute = z.object({
   from: z.string(),
@@ -14,18 +16,28 @@ export const StreamRoute = z.object({
 export type StreamRoute = z.infer<typeof StreamRoute>;
 
 export const OperatorRoute = z.object({
+  /** Its instance. */
   name: z.string(),
+  /** The name that users and their functions know it by, if a rename has made that differ. */
+  operator: z.string().optional(),
   qualityLevels: z.int(),
   minQuality: z.int(),
   /** The most demanding of the sinks that it reaches. At 100 it may shed nothing. */
   minThroughputPercent: z.number(),
   /** For an operator with a CPU limit, that limit in cores. */
   cpuLimit: z.number().optional(),
+  /** While set, it takes no events and fires no timers, and its spools go on sending. Its report echoes the value. */
+  pausedFor: z.int().optional(),
+  /**
+   * The nodes with a claim that may hold its log. A pod may start afresh only once each of them is its own node or
+   * that of a sibling that has answered, or it would leave an intact log behind.
+   */
+  claimNodes: z.array(z.string()).optional(),
 });
 export type OperatorRoute = z.infer<typeof OperatorRoute>;
 
 export const PodRoute = z.object({
-  /** The instance that it runs. Today an operator's one instance has its name. */
+  /** The instance that it runs. */
   instance: z.string(),
   name: z.string(),
   node: z.string(),
@@ -36,6 +48,8 @@ export const PodRoute = z.object({
   createdSeconds: z.number(),
   /** Its deletion has been asked for. It may still hold the operator's state. */
   terminating: z.boolean(),
+  /** It was made from an earlier pod template. It gives way to a current pod, whichever of them is older. */
+  outdated: z.boolean().optional(),
 });
 export type PodRoute = z.infer<typeof PodRoute>;
 
@@ -46,7 +60,16 @@ export const AppRoutes = z.object({
   /** The generation of the spec that `operators` and `streams` come from. */
   generation: z.int(),
   prefer: z.enum(['Quality', 'Throughput']),
-  /** The operators that Headwater runs. One that has a pod but is missing here has been removed, and drains. */
+  /** Absent, `DEFAULT_SYNC`. */
+  sync: SyncMode.optional(),
+  /** With less of its disk free than this, an operator takes no more events, so that the kubelet does not evict it. */
+  minFreeDiskPercent: z.number().optional(),
+  /** The app's pods are being stopped. One whose log is on a claim may exit with no successor. */
+  suspended: z.boolean().optional(),
+  /**
+   * The operators that Headwater runs. One that has a pod but is missing here has been removed, and drains; or is part
+   * of an edit that is not yet in force, and only loads its body.
+   */
   operators: z.array(OperatorRoute),
   streams: z.array(StreamRoute),
   /**
