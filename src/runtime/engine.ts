@@ -1,7 +1,7 @@
 import type { Processor } from './bodies/body.ts';
-import type { Bench } from './duty.ts';
+import type { TaskContext } from './task-context.ts';
 import type { Job } from './events/job.ts';
-import type { Outcome } from './events/outcome.ts';
+import type { Effects } from './events/effects.ts';
 import type { Inbox } from './transport/inbox.ts';
 import type { Inlet } from './transport/inlet.ts';
 
@@ -11,12 +11,12 @@ interface Flight {
   job: Job;
   inlet: Inlet | undefined;
   startedMs: number;
-  outcome?: Outcome;
+  effects?: Effects;
 }
 
-/** Feeds incoming events and due timers to a processor, and commits the outcomes in the order of the input. */
+/** Feeds incoming events and due timers to a processor, and commits the effects in the order of the input. */
 export class Engine {
-  readonly #bench: Bench;
+  readonly #context: TaskContext;
   readonly #inbox: Inbox;
   readonly #processor: Processor;
   readonly #stop = new AbortController();
@@ -28,8 +28,8 @@ export class Engine {
   #alarm: { dueMs: number; timer: NodeJS.Timeout } | undefined;
   #onIdle: (() => void) | undefined;
 
-  constructor(bench: Bench, inbox: Inbox, processor: Processor) {
-    this.#bench = bench;
+  constructor(context: TaskContext, inbox: Inbox, processor: Processor) {
+    this.#context = context;
     this.#inbox = inbox;
     this.#processor = processor;
   }
@@ -57,8 +57,8 @@ export class Engine {
 
   #launch(): void {
     if (this.#stop.signal.aborted) return;
-    while (this.#flights.length < this.#processor.concurrency && !this.#overtaken && this.#bench.hasRoom()) {
-      const startedMs = this.#bench.log.nowMs();
+    while (this.#flights.length < this.#processor.concurrency && !this.#overtaken && this.#context.hasRoom()) {
+      const startedMs = this.#context.log.nowMs();
       const isDue = (this.#processor.dueMs ?? Infinity) <= startedMs;
       const taken = isDue && !this.#timersHadTurn ? undefined : this.#inbox.take(this.#processor);
       if (!taken && !isDue) {
@@ -66,23 +66,23 @@ export class Engine {
         return;
       }
       this.#timersHadTurn = !taken;
-      const job = { from: taken?.inlet.from ?? '', slices: taken?.slices ?? [], terms: this.#bench.terms() };
+      const job = { from: taken?.inlet.from ?? '', slices: taken?.slices ?? [], settings: this.#context.settings() };
       const flight: Flight = { job, inlet: taken?.inlet, startedMs };
-      if (this.isIdle) this.#bench.pod.meter.beginWork();
+      if (this.isIdle) this.#context.pod.meter.beginWork();
       this.#flights.push(flight);
-      void this.#processor.process(job, this.#stop.signal).then((outcome) => {
-        flight.outcome = outcome;
+      void this.#processor.process(job, this.#stop.signal).then((effects) => {
+        flight.effects = effects;
         this.#land();
       });
     }
   }
 
   #land(): void {
-    for (let flight; (flight = this.#flights[0])?.outcome; this.#flights.shift()) {
+    for (let flight; (flight = this.#flights[0])?.effects; this.#flights.shift()) {
       if (this.#overtaken) continue;
-      const { job, inlet, outcome, startedMs } = flight;
-      const { received } = outcome.tally;
-      this.#bench.commit(outcome, job.terms, inlet?.advance(received, startedMs));
+      const { job, inlet, effects, startedMs } = flight;
+      const { received } = effects.tally;
+      this.#context.commit(effects, job.settings, inlet?.advance(received, startedMs));
       inlet?.acknowledgeSoon();
       this.#overtaken = received < job.slices.reduce((sum, { count }) => sum + count, 0);
     }

@@ -1,23 +1,23 @@
 import type { Gate, Listener, SourceBody } from './bodies/body.ts';
 import { timestamp } from './clock.ts';
-import type { Bench } from './duty.ts';
+import type { TaskContext } from './task-context.ts';
 import { DEFAULT_EVENT_TYPE, type Draft, idSequence, type StreamEvent } from './events/event.ts';
-import { type Change, OutcomeBuilder, type Terms } from './events/outcome.ts';
+import { type Change, EffectsBuilder, type ProcessingSettings } from './events/effects.ts';
 import { Ranks } from './events/ranks.ts';
 
 /** Sets a source's own memory apart from the state of a function that had its name before. */
 const MEMORY_PREFIX = 'm';
 
 interface Pending {
-  builder: OutcomeBuilder;
-  terms: Terms;
+  builder: EffectsBuilder;
+  settings: ProcessingSettings;
   changes: Map<string, Change>;
   onCommit: (() => void)[];
 }
 
 /** Runs a source. All that it offers in one turn of the event loop is committed as one record. */
 export class Intake implements Gate {
-  readonly #bench: Bench;
+  readonly #context: TaskContext;
   readonly #body: SourceBody;
   readonly #source: string;
   readonly #ranks = new Ranks();
@@ -27,10 +27,10 @@ export class Intake implements Gate {
   #pending: Pending | undefined;
   #stopped = false;
 
-  constructor(bench: Bench, body: SourceBody) {
-    const { config, directory } = bench.pod;
+  constructor(context: TaskContext, body: SourceBody) {
+    const { config, directory } = context.pod;
     const site = encodeURIComponent(directory.self?.site ?? '');
-    this.#bench = bench;
+    this.#context = context;
     this.#body = body;
     this.#source = `/sites/${site}/${config.app.namespace}/${config.app.name}/${config.operator}`;
   }
@@ -40,12 +40,12 @@ export class Intake implements Gate {
   }
 
   get hasRoom(): boolean {
-    return this.#bench.hasRoom();
+    return this.#context.hasRoom();
   }
 
   /** A source listens only while its operator is in the app. */
   wake(): void {
-    const { config, directory } = this.#bench.pod;
+    const { config, directory } = this.#context.pod;
     if (this.#stopped || !directory.operator(config.operator)) {
       this.#hangUp();
       return;
@@ -75,7 +75,7 @@ export class Intake implements Gate {
 
   recall(key: string): string | undefined {
     const name = MEMORY_PREFIX + key;
-    return (this.#pending?.changes.get(name) ?? this.#bench.log.ledger.state.get(name))?.[1] ?? undefined;
+    return (this.#pending?.changes.get(name) ?? this.#context.log.committed.state.get(name))?.[1] ?? undefined;
   }
 
   remember(key: string, value: string): void {
@@ -102,24 +102,24 @@ export class Intake implements Gate {
       time: time ?? timestamp(),
       attributes,
       payload,
-      bornMs: this.#bench.log.nowMs(),
+      bornMs: this.#context.log.nowMs(),
       rank: this.#ranks.next(subject),
     };
   }
 
   #open(): Pending {
     if (this.#pending) return this.#pending;
-    this.#bench.pod.meter.beginWork();
+    this.#context.pod.meter.beginWork();
     setImmediate(() => this.#commit());
-    const terms = this.#bench.terms();
-    return (this.#pending = { builder: new OutcomeBuilder(terms), terms, changes: new Map(), onCommit: [] });
+    const settings = this.#context.settings();
+    return (this.#pending = { builder: new EffectsBuilder(settings), settings, changes: new Map(), onCommit: [] });
   }
 
   #commit(): void {
     if (!this.#pending) return;
-    const { builder, terms, changes, onCommit } = this.#pending;
+    const { builder, settings, changes, onCommit } = this.#pending;
     this.#pending = undefined;
-    this.#bench.commit(builder.finish(this.#bench.log.nowMs(), [...changes.values()]), terms);
+    this.#context.commit(builder.finish(this.#context.log.nowMs(), [...changes.values()]), settings);
     for (const action of onCommit) action();
   }
 }

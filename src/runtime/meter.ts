@@ -1,8 +1,9 @@
 import { performance } from 'node:perf_hooks';
 import { type Carries, streamId } from '../api/spec.ts';
+import type { Loss } from '../protocol/operator.ts';
 import type { Logger } from '../telemetry/log.ts';
 import { monotonicMs } from './clock.ts';
-import { addTally, emptyTally, type Failure, type Outcome, type Terms } from './events/outcome.ts';
+import { addTally, emptyTally, type Failure, type Effects, type ProcessingSettings } from './events/effects.ts';
 
 const WARNING_INTERVAL_MS = 10_000;
 /** A shorter gap between two pieces of work goes to taking in the second, and is not worth a reading of the CPU time. */
@@ -65,7 +66,7 @@ export class OutputMeter {
 
 /** What a process has counted since it started, and the knobs that it works under. */
 export class Meter {
-  knobs: Pick<Terms, 'quality' | 'qualityLevels' | 'throughputPercent'> = {
+  knobs: Pick<ProcessingSettings, 'quality' | 'qualityLevels' | 'throughputPercent'> = {
     quality: 1,
     qualityLevels: 1,
     throughputPercent: 100,
@@ -78,6 +79,7 @@ export class Meter {
   onLatency: ((seconds: number) => void) | undefined;
   damagedRecords = 0;
   lastError: (Failure & { atMs: number }) | undefined;
+  readonly #losses = new Map<string, Loss>();
   readonly #logger: Logger;
   readonly #warnings = new Map<string, { atMs: number; suppressed: number }>();
   #lapCpuSeconds = 0;
@@ -117,7 +119,7 @@ export class Meter {
     if (monotonicMs() - this.#lapMs > IDLE_MS) this.#lap();
   }
 
-  record({ tally, failure, busySeconds = 0, serviceSeconds, latenciesSeconds }: Outcome, quality: number): void {
+  record({ tally, failure, busySeconds = 0, serviceSeconds, latenciesSeconds }: Effects, quality: number): void {
     const level = this.levels.get(quality) ?? { level: quality, events: 0, serviceSeconds: 0, qualitySum: 0 };
     this.levels.set(quality, level);
     const lapSeconds = this.#lap();
@@ -132,6 +134,21 @@ export class Meter {
       this.onLatency?.(seconds);
     }
     if (failure) this.problem(failure, 'an event failed');
+  }
+
+  /** The totals of what has been let go of, for the report. */
+  get losses(): Loss[] {
+    return [...this.#losses.values()];
+  }
+
+  /** Counts and logs dropped events or discarded state. The controller raises an Event for it. */
+  lose(loss: Loss): void {
+    const { unit, cause, to, count } = loss;
+    if (count === 0) return;
+    const key = JSON.stringify([unit, cause, to]);
+    const total = (this.#losses.get(key)?.count ?? 0) + count;
+    this.#losses.set(key, { ...loss, count: total });
+    this.warn(`lost ${unit}: ${cause}`, { to, count, total });
   }
 
   /** Shows a failure in the status, and logs it. */

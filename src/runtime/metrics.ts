@@ -16,12 +16,12 @@ export function operatorMetrics(meter: Meter, operator: () => Operator): Metrics
   gauge(
     'headwater_operator_state_bytes',
     'The size of the state and timers.',
-    () => operator().seat.log.ledger.stateBytes,
+    () => operator().replica.log.committed.stateBytes,
   );
   gauge('headwater_operator_active', 'Whether this pod acts for the operator.', () =>
     Number(operator().phase === 'Active'),
   );
-  gauge('headwater_operator_epoch', 'Rises with each hand-over and restart.', () => epochOf(operator().seat));
+  gauge('headwater_operator_epoch', 'Rises with each hand-over and restart.', () => epochOf(operator().replica));
   return metrics;
 }
 

@@ -4,8 +4,8 @@ import { messageOf } from '../system/errors.ts';
 import { pause } from '../system/pause.ts';
 import type { Body } from './bodies/body.ts';
 import { monotonicMs } from './clock.ts';
-import { decide, epochOf, type Standing } from './handover/role.ts';
-import { Seat } from './handover/seat.ts';
+import { decide, epochOf, type ReplicaStatus } from './handover/role.ts';
+import { ReplicaState } from './handover/replica-state.ts';
 import { give, take } from './handover/transfer.ts';
 import { LOG_VERSION } from './log/segment.ts';
 import type { Pod } from './pod.ts';
@@ -21,7 +21,7 @@ const YIELD_MS = 10_000;
 
 /** One pod of an operator, from its start to its exit. Every change of role is made by the one loop in `run`. */
 export class Operator {
-  readonly seat: Seat;
+  readonly replica: ReplicaState;
   readonly #pod: Pod;
   readonly #body: Body;
   #yieldsUntilMs = 0;
@@ -37,22 +37,22 @@ export class Operator {
   constructor(pod: Pod, body: Body, dataDirectory: string, segmentBytes?: number) {
     this.#pod = pod;
     this.#body = body;
-    this.seat = new Seat(pod, body, dataDirectory, segmentBytes);
+    this.replica = new ReplicaState(pod, body, dataDirectory, segmentBytes);
     pod.directory.onChange = () => this.#wake();
     void body.prepare?.().then(() => this.#wake());
   }
 
   get phase(): Phase {
     const { config, directory } = this.#pod;
-    const { role, duty } = this.seat;
+    const { role, task } = this.replica;
     if (role.kind === 'Retired' || (role.kind === 'Active' && !directory.self)) return 'Retired';
-    if (role.kind === 'Active') return duty?.isDrained ? 'Drained' : 'Active';
+    if (role.kind === 'Active') return task?.isDrained ? 'Drained' : 'Active';
     const isAlone = directory.self && directory.podsOf(config.instance).length === 1;
     return isAlone && !directory.operator(config.operator) ? 'Drained' : 'Starting';
   }
 
   get isReady(): boolean {
-    return this.seat.role.kind === 'Active' && this.#pod.directory.self !== undefined && this.#body.isReady;
+    return this.replica.role.kind === 'Active' && this.#pod.directory.self !== undefined && this.#body.isReady;
   }
 
   /** Of the sibling that was last seen active, while it is listed. */
@@ -69,12 +69,12 @@ export class Operator {
       const restMs = this.phase === 'Starting' || this.#signalled ? STANDBY_STEP_MS : STEP_MS;
       if (!this.#mayExit()) await pause(restMs, signal);
     }
-    await this.seat.stopWork();
+    await this.replica.stopWork();
   }
 
   terminate(): void {
     this.#signalled = true;
-    if (this.seat.role.kind !== 'Prepared') this.#taking?.close('this pod is terminating');
+    if (this.replica.role.kind !== 'Prepared') this.#taking?.close('this pod is terminating');
     this.#wake();
   }
 
@@ -83,14 +83,14 @@ export class Operator {
     if (this.#giving && !(directory.self && directory.find(this.#giving.successor.name))) {
       this.#giving.channel.close('a pod has left the routes');
     }
-    this.seat.duty?.reroute();
+    this.replica.task?.reroute();
     this.#rest.abort();
   }
 
   /** Serves a channel that another pod has opened. */
   async accept(channel: Channel): Promise<void> {
     const message = (await channel.next().catch(() => undefined))?.[0];
-    if (message?.type === 'open') this.seat.admit(channel, message);
+    if (message?.type === 'open') this.replica.admit(channel, message);
     else if (message?.type === 'ask') this.#answer(channel, message.pod);
     else if (message?.type === 'take') this.#consider(channel, message);
     else channel.close();
@@ -98,29 +98,29 @@ export class Operator {
 
   #mayExit(): boolean {
     const { directory } = this.#pod;
-    const { role } = this.seat;
+    const { role } = this.replica;
     if (!this.#signalled) return false;
     if (role.kind === 'Empty' || !directory.find(directory.podName)) return true;
     return role.kind === 'Retired' ? role.confirmed : this.phase === 'Drained';
   }
 
   async #step(): Promise<void> {
-    const { role, duty } = this.seat;
+    const { role, task } = this.replica;
     if (!this.#pod.directory.self || this.#superseded) return this.#standDown();
     if (role.kind !== 'Active') return this.#stand();
     if (this.#giving) return this.#give(this.#giving.channel, this.#giving.successor);
-    if (!duty && this.#body.isReady) this.seat.startWork(role);
+    if (!task && this.#body.isReady) this.replica.startWork(role);
     void this.#survey().then((siblings) => {
-      const isLater = (sibling?: Standing): boolean =>
-        sibling?.role.kind === 'Active' && epochOf(sibling) > epochOf(this.seat);
-      if (this.seat.role.kind === 'Active' && siblings.some(isLater)) this.#superseded = true;
+      const isLater = (sibling?: ReplicaStatus): boolean =>
+        sibling?.role.kind === 'Active' && epochOf(sibling) > epochOf(this.replica);
+      if (this.replica.role.kind === 'Active' && siblings.some(isLater)) this.#superseded = true;
     });
   }
 
   async #standDown(): Promise<void> {
-    if (this.seat.duty) this.#pod.logger.warn('stopping work: this pod has been given up for lost, or replaced');
-    await this.seat.stopWork();
-    if (this.#superseded && this.seat.role.kind === 'Active') this.seat.vacate();
+    if (this.replica.task) this.#pod.logger.warn('stopping work: this pod has been given up for lost, or replaced');
+    await this.replica.stopWork();
+    if (this.#superseded && this.replica.role.kind === 'Active') this.replica.vacate();
     this.#superseded = false;
   }
 
@@ -128,13 +128,13 @@ export class Operator {
     const { logger } = this.#pod;
     logger.info('handing over', { to: successor.name });
     try {
-      await give(this.seat, channel, successor);
+      await give(this.replica, channel, successor);
       this.#activeName = successor.name;
       logger.info('handed over', { to: successor.name });
     } catch (error) {
       logger.warn('the hand-over broke off', {
         to: successor.name,
-        role: this.seat.role.kind,
+        role: this.replica.role.kind,
         reason: messageOf(error),
       });
     }
@@ -151,44 +151,44 @@ export class Operator {
     const pod = directory.self;
     if (!pod || this.#view().join() !== view) return;
     const yields = monotonicMs() < this.#yieldsUntilMs;
-    const self = this.#standing(pod);
+    const self = this.#status(pod);
     const decision = decide(self, siblings);
     if (decision.action === 'Follow') return this.#follow(pod, decision.active, decision.take);
     if (decision.action === 'Wait' || (self.role.kind === 'Empty' && (yields || this.phase === 'Drained'))) return;
     logger.info('becoming active', { origin: decision.role.origin, was: self.role.kind });
-    if (self.role.kind === 'Empty') this.seat.vacate();
-    if (this.#body.isReady) this.seat.startWork(decision.role);
-    else this.seat.assume(decision.role);
+    if (self.role.kind === 'Empty') this.replica.vacate();
+    if (this.#body.isReady) this.replica.startWork(decision.role);
+    else this.replica.assume(decision.role);
   }
 
   async #follow(self: PodRoute, active: PodRoute, shouldTake: boolean): Promise<void> {
-    const { role } = this.seat;
+    const { role } = this.replica;
     this.#activeName = active.name;
-    if (role.kind === 'Prepared') this.seat.vacate();
-    if (role.kind === 'Retired' && !role.confirmed) this.seat.assume({ ...role, confirmed: true });
+    if (role.kind === 'Prepared') this.replica.vacate();
+    if (role.kind === 'Retired' && !role.confirmed) this.replica.assume({ ...role, confirmed: true });
     if (!shouldTake || active.address === undefined || monotonicMs() < this.#retakeAtMs) return;
     const channel = (this.#taking = this.#pod.dial(active.address));
     try {
-      await take(this.seat, channel, self);
+      await take(this.replica, channel, self);
       this.#failedTakes = 0;
       this.#pod.logger.info('took over', { from: active.name });
     } catch (error) {
       channel.close();
       // Only an attempt that got as far as copying can have cost the active pod anything.
-      const waitMs = this.seat.log.isBegun ? Math.min(STEP_MS * this.#failedTakes++, MAX_RETAKE_WAIT_MS) : 0;
+      const waitMs = this.replica.log.isBegun ? Math.min(STEP_MS * this.#failedTakes++, MAX_RETAKE_WAIT_MS) : 0;
       this.#retakeAtMs = monotonicMs() + waitMs;
       this.#pod.logger.info('could not take over yet', { from: active.name, reason: messageOf(error) });
     }
     this.#taking = undefined;
   }
 
-  #survey(): Promise<(Standing | undefined)[]> {
+  #survey(): Promise<(ReplicaStatus | undefined)[]> {
     const { config, directory } = this.#pod;
     const siblings = directory.podsOf(config.instance).filter(({ name }) => name !== directory.podName);
     return Promise.all(siblings.map((sibling) => this.#ask(sibling)));
   }
 
-  async #ask({ name, address, terminating }: PodRoute): Promise<Standing | undefined> {
+  async #ask({ name, address, terminating }: PodRoute): Promise<ReplicaStatus | undefined> {
     const pod = this.#pod.directory.self;
     if (!pod || address === undefined) return undefined;
     const channel = this.#pod.dial(address);
@@ -209,7 +209,7 @@ export class Operator {
     // A successor that asks has given up on its attempt, and will act on the answer.
     if (this.#giving?.successor.name === asker.name) this.#giving.channel.close('the successor has started again');
     if (!this.#body.isReady) this.#yieldsUntilMs = monotonicMs() + YIELD_MS;
-    channel.send({ type: 'standing', standing: this.#standing(pod) });
+    channel.send({ type: 'standing', standing: this.#status(pod) });
   }
 
   /** The successor must be in this pod's own routes: only then does its absence from them mean that it is gone. */
@@ -217,7 +217,7 @@ export class Operator {
     const { config, directory, meter } = this.#pod;
     const successor = directory.find(pod.name);
     if (
-      this.seat.role.kind !== 'Active' ||
+      this.replica.role.kind !== 'Active' ||
       this.#giving ||
       !directory.self ||
       successor?.instance !== config.instance
@@ -234,11 +234,11 @@ export class Operator {
     this.#rest.abort();
   }
 
-  #standing(listed: PodRoute): Standing {
+  #status(listed: PodRoute): ReplicaStatus {
     const terminating = listed.terminating || this.#signalled;
     return {
       pod: { ...listed, terminating },
-      role: this.seat.role,
+      role: this.replica.role,
       willing: this.#body.isReady && !terminating,
       taking: this.#taking !== undefined,
       view: this.#view(),

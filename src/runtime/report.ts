@@ -3,7 +3,7 @@ import { streamId } from '../api/spec.ts';
 import type { OperatorReport, OutputReport } from '../protocol/operator.ts';
 import { monotonicMs } from './clock.ts';
 import { epochOf } from './handover/role.ts';
-import type { Ledger } from './log/ledger.ts';
+import type { CommittedState } from './log/committed-state.ts';
 import { cpuSeconds, type OutputMeter } from './meter.ts';
 import type { Operator } from './operator.ts';
 import type { Pod } from './pod.ts';
@@ -14,7 +14,7 @@ const MAX_ERROR_LENGTH = 1024;
 export function reporter({ config, directory, meter }: Pod, operator: Operator): () => OperatorReport {
   const boot = randomUUID();
   return () => {
-    const { role, log } = operator.seat;
+    const { role, log } = operator.replica;
     const { received, receivedBytes, shed, failed, emitted, emittedBytes } = meter.tally;
     const { lastError } = meter;
     return {
@@ -24,7 +24,7 @@ export function reporter({ config, directory, meter }: Pod, operator: Operator):
       boot,
       uptimeSeconds: process.uptime(),
       phase: operator.phase,
-      epoch: epochOf(operator.seat),
+      epoch: epochOf(operator.replica),
       origin: role.kind === 'Active' ? role.origin : undefined,
       generation: directory.routes?.generation ?? 0,
       counters: {
@@ -40,11 +40,13 @@ export function reporter({ config, directory, meter }: Pod, operator: Operator):
         busySeconds: meter.busySeconds(),
         levels: [...meter.levels.values()],
       },
-      outputs: [...meter.outputs.values()].flatMap((output) => outputReport(output, log.ledger)),
+      outputs: [...meter.outputs.values()].flatMap((output) => outputReport(output, log.committed)),
       inputs: [...meter.inputs.values()],
       quality: meter.knobs.quality,
       throughputPercent: meter.knobs.throughputPercent,
-      stateBytes: log.ledger.stateBytes,
+      losses: meter.losses,
+      stateKeys: log.committed.state.size,
+      stateBytes: log.committed.stateBytes,
       residentBytes: process.memoryUsage.rss(),
       lastError: lastError && {
         message: lastError.message.slice(0, MAX_ERROR_LENGTH),
@@ -56,8 +58,8 @@ export function reporter({ config, directory, meter }: Pod, operator: Operator):
 }
 
 /** A stream that has been removed is reported only while it holds events. */
-function outputReport({ name, events, bytes, backlog }: OutputMeter, ledger: Ledger): OutputReport[] {
-  const { bytes: spooledBytes = 0, connected = false, draining = false } = backlog ?? {};
-  if (spooledBytes === 0 && !ledger.outputs.get(streamId(name))?.open) return [];
-  return [{ to: name.to, carries: name.carries, events, bytes, spooledBytes, connected, draining }];
+function outputReport({ name, events, bytes, backlog }: OutputMeter, committed: CommittedState): OutputReport[] {
+  const { bytes: spooledBytes = 0, events: spooledEvents = 0, connected = false, draining = false } = backlog ?? {};
+  if (spooledBytes === 0 && !committed.outputs.get(streamId(name))?.open) return [];
+  return [{ to: name.to, carries: name.carries, events, bytes, spooledBytes, spooledEvents, connected, draining }];
 }

@@ -9,7 +9,7 @@ const outlets = [
   { streams: ['output'], carries: 'Output' as const, types: undefined },
   { streams: ['errors'], carries: 'Errors' as const, types: undefined },
 ];
-const terms = { operator: 'f', outlets, quality: 2, qualityLevels: 4, throughputPercent: 100, clockOffsetMs: 0 };
+const settings = { operator: 'f', outlets, quality: 2, qualityLevels: 4, throughputPercent: 100, clockOffsetMs: 0 };
 const INPUT = {
   id: 'e',
   source: '/s',
@@ -26,13 +26,13 @@ function operator(onEvent, onTimer?, maxStateBytes = 1e6) {
   return async (data?: unknown, frozenMs = 1000) => {
     const event = { ...INPUT, bornMs: frozenMs - 30, payload: { format: 'Json' as const, data: JSON.stringify(data) } };
     const slices = data === undefined ? [] : [{ bytes: encodeBatch([event], 0), emittedMs: 0, skip: 0, count: 1 }];
-    const { outcome } = await runner.run({ from: 'up', slices, terms, frozenMs });
+    const { effects } = await runner.run({ from: 'up', slices, settings, frozenMs });
     const on = (stream: string) =>
-      outcome.batches
+      effects.batches
         .filter(({ streams }) => streams.includes(stream))
-        .flatMap(({ bytes }) => decodeBatch(bytes, outcome.emittedMs))
+        .flatMap(({ bytes }) => decodeBatch(bytes, effects.emittedMs))
         .map((each) => ({ ...each, data: valueOf(each.payload) }));
-    return { ...outcome, output: on('output'), errors: on('errors'), data: on('output').map((each) => each.data) };
+    return { ...effects, output: on('output'), errors: on('errors'), data: on('output').map((each) => each.data) };
   };
 }
 
@@ -172,6 +172,6 @@ test('an event that has hung for the last time is committed before the next is b
   const events = ['1', '2'].map((data) => ({ ...INPUT, bornMs: 0, payload: { format: 'Json' as const, data } }));
   const slices = [{ bytes: encodeBatch(events, 0), emittedMs: 0, skip: 0, count: 2 }];
   const strike = { item: 0, attempts: 1, failure: { message: 'it hung' } };
-  const { items, outcome } = await runner.run({ from: 'up', slices, terms }, strike);
-  expect([items, outcome.tally.failed, seen]).toEqual([1, 1, []]);
+  const { items, effects } = await runner.run({ from: 'up', slices, settings }, strike);
+  expect([items, effects.tally.failed, seen]).toEqual([1, 1, []]);
 });

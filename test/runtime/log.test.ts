@@ -32,7 +32,7 @@ function recover(folder: string) {
   const [waiting, sent] = [spool.events, []];
   for (let batch; (batch = spool.at(0)); spool.shift()) sent.push(batch.bytes[0]);
   log.close();
-  return { waiting, sent, lost, last: log.ledger.state.get('last')?.[1], damaged: log.damagedRecords };
+  return { waiting, sent, lost, last: log.committed.state.get('last')?.[1], damaged: log.damagedRecords };
 }
 
 const upTo = (count: number) => Array.from({ length: count }, (_, index) => index);

@@ -1,10 +1,10 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { decide, type Role, type Standing } from '../../src/runtime/handover/role.ts';
+import { decide, type Role, type ReplicaStatus } from '../../src/runtime/handover/role.ts';
 
 const VIEW = ['a', 'b', 'c'];
 
-function standing(name: string, createdSeconds: number, role: Role, rest: Partial<Standing> = {}): Standing {
+function status(name: string, createdSeconds: number, role: Role, rest: Partial<ReplicaStatus> = {}): ReplicaStatus {
   const pod = { instance: 'f', name, node: 'n', site: 's', createdSeconds, terminating: false };
   return { pod, role, willing: true, taking: false, view: VIEW, ...rest };
 }
@@ -13,21 +13,21 @@ const EMPTY = { kind: 'Empty' } as const;
 const active = { kind: 'Active', line: 'a', epoch: 5, origin: 'Fresh' } as const;
 
 test('a pod whose predecessor does not answer waits, and does not start afresh', () => {
-  expect(decide(standing('b', 2, EMPTY), [undefined])).toEqual({ action: 'Wait' });
+  expect(decide(status('b', 2, EMPTY), [undefined])).toEqual({ action: 'Wait' });
 });
 
 test('a pod waits while a sibling has other routes, which may list an active pod that its own do not', () => {
-  const sibling = standing('a', 1, EMPTY, { view: [...VIEW, 'd'] });
-  expect(decide(standing('b', 2, EMPTY), [sibling])).toEqual({ action: 'Wait' });
+  const sibling = status('a', 1, EMPTY, { view: [...VIEW, 'd'] });
+  expect(decide(status('b', 2, EMPTY), [sibling])).toEqual({ action: 'Wait' });
 });
 
 test('a newer pod takes over only if its body works, and an older one only from a pod that is terminating', () => {
-  const holder = standing('b', 2, active);
+  const holder = status('b', 2, active);
   const leaving = { ...holder, pod: { ...holder.pod, terminating: true } };
-  expect(decide(standing('c', 3, EMPTY), [holder])).toMatchObject({ take: true });
-  expect(decide(standing('c', 3, EMPTY, { willing: false }), [holder])).toMatchObject({ take: false });
-  expect(decide(standing('a', 1, EMPTY), [holder])).toMatchObject({ take: false });
-  expect(decide(standing('a', 1, EMPTY), [leaving])).toMatchObject({ take: true });
+  expect(decide(status('c', 3, EMPTY), [holder])).toMatchObject({ take: true });
+  expect(decide(status('c', 3, EMPTY, { willing: false }), [holder])).toMatchObject({ take: false });
+  expect(decide(status('a', 1, EMPTY), [holder])).toMatchObject({ take: false });
+  expect(decide(status('a', 1, EMPTY), [leaving])).toMatchObject({ take: true });
 });
 
 test('among pods of which none is active, exactly one becomes so', () => {
@@ -45,7 +45,7 @@ test('among pods of which none is active, exactly one becomes so', () => {
   );
   const pods = fc.array(fc.tuple(fc.nat(2), role), { minLength: 3, maxLength: 3 });
   const property = fc.property(pods, (drawn) => {
-    const all = drawn.map(([created, each], index) => standing(VIEW[index], created, each as Role));
+    const all = drawn.map(([created, each], index) => status(VIEW[index], created, each as Role));
     const retiredAt = all.flatMap(({ role }) => (role.kind === 'Retired' ? [role.epoch] : []));
     const latest = Math.max(...all.map(({ role }) => (role.kind === 'Empty' ? 0 : role.epoch)));
     // An epoch is granted once, and a pod that is granted one has used it before any later one exists.

@@ -48,9 +48,9 @@ export const functionOf = (module: Partial<UserModule>) => (): Body => ({
       maxEvents: 7,
       dueMs: 0,
       async process(job) {
-        const { outcome, dueMs } = await runner.run(job);
+        const { effects, dueMs } = await runner.run(job);
         processor.dueMs = dueMs;
-        return outcome;
+        return effects;
       },
     };
     return processor;
@@ -126,7 +126,7 @@ export class World {
   }
 
   working(instance: string) {
-    return this.podsOf(instance).filter(({ process }) => process?.operator.seat.duty);
+    return this.podsOf(instance).filter(({ process }) => process?.operator.replica.task);
   }
 
   add(instance: string) {
@@ -196,7 +196,7 @@ export class World {
   async close() {
     jest.clearAllTimers();
     jest.useRealTimers();
-    for (const { process } of this.pods) process?.operator.seat.log.close();
+    for (const { process } of this.pods) process?.operator.replica.log.close();
     await settle();
     rmSync(this.#folder, { recursive: true, force: true });
   }

@@ -2,7 +2,7 @@
 import type { LookupFunction } from 'node:net';
 import type { Draft } from '../events/event.ts';
 import type { Job, JobLimits } from '../events/job.ts';
-import type { Change, Outcome } from '../events/outcome.ts';
+import type { Change, Effects } from '../events/effects.ts';
 import type { Pod } from '../pod.ts';
 
 export interface Surroundings {
@@ -50,10 +50,10 @@ export interface Processor extends JobLimits {
   /** When its next timer is due. */
   readonly dueMs?: number;
   /**
-   * Never rejects. It may end early, and should once `stop` aborts: the outcome's `tally.received` says how many
+   * Never rejects. It may end early, and should once `stop` aborts: the effects' `tally.received` says how many
    * of the job's first events it covers, and the rest are offered again.
    */
-  process(job: Job, stop: AbortSignal): Promise<Outcome>;
+  process(job: Job, stop: AbortSignal): Promise<Effects>;
   close?(): Promise<void>;
 }
 

@@ -9,7 +9,7 @@ import { monotonicMs } from '../clock.ts';
 import { binaryMessage, fromHttp } from '../events/cloudevents.ts';
 import { outputOf, type StreamEvent } from '../events/event.ts';
 import { eventsOf, type Job } from '../events/job.ts';
-import { type Outcome, OutcomeBuilder } from '../events/outcome.ts';
+import { type Effects, EffectsBuilder } from '../events/effects.ts';
 import { type Answer, describeAnswer, errorCode, isSuccess, post } from '../http-client.ts';
 import type { Meter } from '../meter.ts';
 import type { Processor, ProcessorBody } from './body.ts';
@@ -52,8 +52,8 @@ export class Container implements ProcessorBody {
     return { concurrency: this.#config.concurrency, maxEvents: 1, process: (job, stop) => this.#process(job, stop) };
   }
 
-  async #process(job: Job, stop: AbortSignal): Promise<Outcome> {
-    const builder = new OutcomeBuilder(job.terms);
+  async #process(job: Job, stop: AbortSignal): Promise<Effects> {
+    const builder = new EffectsBuilder(job.settings);
     const clock = { callSeconds: 0 };
     for (const event of eventsOf(job)) {
       if (builder.admit(event) && !(await this.#handle(event, job, builder, clock, stop))) return undone(job);
@@ -61,7 +61,7 @@ export class Container implements ProcessorBody {
     // Its CPU time cannot be seen from here. This is the share of its slots that the calls took.
     const seconds = clock.callSeconds / this.#config.concurrency;
     return {
-      ...builder.finish(monotonicMs() + job.terms.clockOffsetMs),
+      ...builder.finish(monotonicMs() + job.settings.clockOffsetMs),
       busySeconds: seconds,
       serviceSeconds: seconds,
     };
@@ -71,7 +71,7 @@ export class Container implements ProcessorBody {
   async #handle(
     event: StreamEvent,
     job: Job,
-    builder: OutcomeBuilder,
+    builder: EffectsBuilder,
     clock: { callSeconds: number },
     stop: AbortSignal,
   ): Promise<boolean> {
@@ -83,7 +83,7 @@ export class Container implements ProcessorBody {
           () => (clock.callSeconds += (monotonicMs() - startMs) / 1e3),
         );
         isFinal ||= answer.status < 500 && !TRANSIENT_STATUSES.has(answer.status);
-        builder.settle(outputsOf(answer, event, job.terms.operator), achievedQuality(answer));
+        builder.settle(outputsOf(answer, event, job.settings.operator), achievedQuality(answer));
         return true;
       } catch (error) {
         if (errorCode(error) === 'ECONNREFUSED') this.#reportAbsence();
@@ -97,9 +97,9 @@ export class Container implements ProcessorBody {
     }
   }
 
-  #call(event: StreamEvent, { from, terms }: Job): Promise<Answer> {
+  #call(event: StreamEvent, { from, settings }: Job): Promise<Answer> {
     const { headers, body } = binaryMessage(event);
-    const message = { headers: { ...headers, 'headwater-from': from, 'headwater-quality': terms.quality }, body };
+    const message = { headers: { ...headers, 'headwater-from': from, 'headwater-quality': settings.quality }, body };
     return post(this.#url, message, parseSeconds(this.#config.timeout) * 1e3, { agent: this.#agent });
   }
 

@@ -1,7 +1,7 @@
 import { monotonicMs } from '../clock.ts';
 import type { StreamEvent } from '../events/event.ts';
 import { eventsOf, type Job } from '../events/job.ts';
-import { type Outcome, OutcomeBuilder } from '../events/outcome.ts';
+import { type Effects, EffectsBuilder } from '../events/effects.ts';
 
 /** For each event, why it was refused for good, or undefined if it was delivered. */
 export type Refusals = (string | undefined)[];
@@ -10,11 +10,11 @@ export type Refusals = (string | undefined)[];
 export async function deliver(
   job: Job,
   send: (events: StreamEvent[]) => Promise<Refusals | undefined>,
-): Promise<Outcome> {
-  const builder = new OutcomeBuilder(job.terms);
+): Promise<Effects> {
+  const builder = new EffectsBuilder(job.settings);
   const events = eventsOf(job).filter((event) => builder.admit(event));
   const refusals = events.length > 0 ? await send(events) : [];
-  const nowMs = monotonicMs() + job.terms.clockOffsetMs;
+  const nowMs = monotonicMs() + job.settings.clockOffsetMs;
   if (!refusals) return undone(job);
   events.forEach((event, index) => {
     const message = refusals[index];
@@ -24,9 +24,9 @@ export async function deliver(
   return builder.finish(nowMs);
 }
 
-/** The outcome of a job that covers none of its events. */
-export function undone({ terms }: Job): Outcome {
-  return new OutcomeBuilder(terms).finish(monotonicMs() + terms.clockOffsetMs);
+/** The effects of a job that covers none of its events. */
+export function undone({ settings }: Job): Effects {
+  return new EffectsBuilder(settings).finish(monotonicMs() + settings.clockOffsetMs);
 }
 
 /** The wait before trying again after this many failures in a row. */

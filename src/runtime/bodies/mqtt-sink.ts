@@ -5,7 +5,7 @@ import { pause } from '../../system/pause.ts';
 import { monotonicMs } from '../clock.ts';
 import type { StreamEvent } from '../events/event.ts';
 import type { Job } from '../events/job.ts';
-import type { Outcome } from '../events/outcome.ts';
+import type { Effects } from '../events/effects.ts';
 import { asBuffer, payloadBytes } from '../events/payload.ts';
 import type { Meter } from '../meter.ts';
 import type { Processor, ProcessorBody, Surroundings } from './body.ts';
@@ -67,7 +67,7 @@ class Publisher implements Processor {
     });
   }
 
-  process(job: Job, stop: AbortSignal): Promise<Outcome> {
+  process(job: Job, stop: AbortSignal): Promise<Effects> {
     if (!this.#isWatchingStop) stop.addEventListener('abort', () => this.#giveUpSoon());
     this.#isWatchingStop = true;
     return deliver(job, (events) => this.#publishAll(events, stop));

@@ -1,6 +1,6 @@
 import { decodeBatch } from './batch.ts';
 import type { StreamEvent } from './event.ts';
-import type { Terms } from './outcome.ts';
+import type { ProcessingSettings } from './effects.ts';
 
 /** Part of a batch. */
 export interface Slice {
@@ -14,7 +14,7 @@ export interface Slice {
 export interface Job {
   from: string;
   slices: Slice[];
-  terms: Terms;
+  settings: ProcessingSettings;
   /** In a trial, the time that the function's clocks stand at. */
   frozenMs?: number;
 }

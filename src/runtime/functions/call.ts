@@ -3,7 +3,7 @@ import { parseSeconds } from '../../api/duration.ts';
 import type { FunctionContext } from '../../api/function.ts';
 import { textAttribute, timeAttribute } from '../events/cloudevents.ts';
 import { DEFAULT_EVENT_TYPE, outputOf, type StreamEvent } from '../events/event.ts';
-import type { Change, Terms } from '../events/outcome.ts';
+import type { Change, ProcessingSettings } from '../events/effects.ts';
 import { checkSize, NO_PAYLOAD, payloadBytes, payloadOf, toJson, valueOf } from '../events/payload.ts';
 import { type State, TIMER, VALUE } from './state.ts';
 
@@ -91,12 +91,12 @@ export class Call {
   readonly #nowMs: number;
   #outputBytes = 0;
 
-  constructor(cause: StreamEvent, from: string | undefined, state: State, terms: Terms, nowMs: number) {
+  constructor(cause: StreamEvent, from: string | undefined, state: State, settings: ProcessingSettings, nowMs: number) {
     this.#cause = cause;
     this.#state = state;
-    this.#operator = terms.operator;
+    this.#operator = settings.operator;
     this.#nowMs = nowMs;
-    this.context = new LazyContext(this, from, terms.quality);
+    this.context = new LazyContext(this, from, settings.quality);
   }
 
   stateApi(): Context['state'] {

@@ -1,4 +1,4 @@
-import type { Change } from '../events/outcome.ts';
+import type { Change } from '../events/effects.ts';
 
 function isBefore(a: Change, b: Change): boolean {
   return a[2] < b[2] || (a[2] === b[2] && a[0] < b[0]);

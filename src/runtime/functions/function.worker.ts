@@ -1,7 +1,7 @@
 // The thread that runs a user's function, so that the runtime can stop one that hangs.
 import { parentPort } from 'node:worker_threads';
 import type { Job } from '../events/job.ts';
-import type { Change, Failure } from '../events/outcome.ts';
+import type { Change, Failure } from '../events/effects.ts';
 import { failureOf, loadModule, type UserModule } from './module.ts';
 import { type Result, Runner, type Strike } from './runner.ts';
 import { State } from './state.ts';
@@ -39,7 +39,7 @@ async function serve(request: Request): Promise<void> {
     );
   } else if (request.type === 'job' && runner) {
     const result = await runner.run(request.job, request.strike);
-    const buffers = result.outcome.batches
+    const buffers = result.effects.batches
       .map(({ bytes }) => bytes.buffer)
       .filter((each) => each instanceof ArrayBuffer);
     respond({ type: 'result', result }, buffers);

@@ -5,7 +5,7 @@ import type { Committed, Processor, ProcessorBody } from '../bodies/body.ts';
 import { undone } from '../bodies/delivery.ts';
 import { monotonicMs } from '../clock.ts';
 import type { Job } from '../events/job.ts';
-import type { Failure, Outcome } from '../events/outcome.ts';
+import type { Failure, Effects } from '../events/effects.ts';
 import { PROGRESS, type Strike } from './runner.ts';
 import { Thread } from './thread.ts';
 
@@ -68,7 +68,7 @@ export class FunctionHost implements ProcessorBody, Processor {
     return this;
   }
 
-  async process(job: Job, stop: AbortSignal): Promise<Outcome> {
+  async process(job: Job, stop: AbortSignal): Promise<Effects> {
     const thread = this.#thread;
     if (!thread || thread.isBroken) {
       if (!(await this.load())) await pause(RELOAD_MS, stop);
@@ -81,13 +81,13 @@ export class FunctionHost implements ProcessorBody, Processor {
     const busySeconds = (monotonicMs() - startMs) / 1e3;
     if (answer.type === 'broken') this.#strikes.set(job.from, strikeOf(thread, answer.failure, strike));
     if (answer.type !== 'result') return { ...undone(job), busySeconds };
-    const { outcome, items, dueMs } = answer.result;
+    const { effects, items, dueMs } = answer.result;
     if (strike && items > 0 && strike.item >= items) strike.item -= items;
     else this.#strikes.delete(job.from);
     this.dueMs = dueMs;
     if (job.slices.length > 0) this.maxEvents = Math.max(MIN_JOB_EVENTS, 2 * items);
-    outcome.busySeconds = busySeconds;
-    return outcome;
+    effects.busySeconds = busySeconds;
+    return effects;
   }
 
   async end(): Promise<void> {

@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import type { Failure } from '../events/outcome.ts';
+import type { Failure } from '../events/effects.ts';
 import type { Context } from './call.ts';
 
 export const SOURCE_NAME = 'function.js';

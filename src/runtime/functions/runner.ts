@@ -1,7 +1,7 @@
 import { monotonicMs, timestamp } from '../clock.ts';
 import { idSequence, type StreamEvent } from '../events/event.ts';
 import { eventsOf, type Job } from '../events/job.ts';
-import { type Failure, type Outcome, OutcomeBuilder } from '../events/outcome.ts';
+import { type Failure, type Effects, EffectsBuilder } from '../events/effects.ts';
 import { Call, timerCause, viewOf } from './call.ts';
 import { failureOf, type UserModule } from './module.ts';
 import { type State, TIMER } from './state.ts';
@@ -21,7 +21,7 @@ export interface Strike {
 }
 
 export interface Result {
-  outcome: Outcome;
+  effects: Effects;
   /** How many events or timers it covers. */
   items: number;
   dueMs: number;
@@ -51,9 +51,9 @@ export class Runner {
   async run(job: Job, strike?: Strike): Promise<Result> {
     const {
       frozenMs,
-      terms: { clockOffsetMs },
+      settings: { clockOffsetMs },
     } = job;
-    const builder = new OutcomeBuilder(job.terms);
+    const builder = new EffectsBuilder(job.settings);
     const events = eventsOf(job);
     const startMs = monotonicMs() + clockOffsetMs;
     let nowMs = startMs;
@@ -79,8 +79,8 @@ export class Runner {
       items++;
       nowMs = monotonicMs() + clockOffsetMs;
     }
-    const outcome = builder.finish(nowMs, this.#state.takeChanges());
-    return { outcome, items, dueMs: this.#state.next?.[2] ?? Infinity };
+    const effects = builder.finish(nowMs, this.#state.takeChanges());
+    return { effects, items, dueMs: this.#state.next?.[2] ?? Infinity };
   }
 
   /** Removes the next timer that is due, and the expired values before it. */
@@ -100,7 +100,7 @@ export class Runner {
   #attempt(
     item: Item,
     job: Job,
-    builder: OutcomeBuilder,
+    builder: EffectsBuilder,
     nowMs: number,
     past?: Omit<Strike, 'item'>,
   ): Promise<void> | undefined {
@@ -114,7 +114,7 @@ export class Runner {
       return undefined;
     }
     const attempts = (past?.attempts ?? 0) + 1;
-    const call = new Call(cause, timer === undefined ? job.from : undefined, this.#state, job.terms, nowMs);
+    const call = new Call(cause, timer === undefined ? job.from : undefined, this.#state, job.settings, nowMs);
     const succeed = (result: unknown): void => {
       if (result !== undefined && result !== null) call.emit(result);
       call.isOver = true;

@@ -1,4 +1,4 @@
-import { type Change, changeBytes } from '../events/outcome.ts';
+import { type Change, changeBytes } from '../events/effects.ts';
 import { Deadlines } from './deadlines.ts';
 
 /** Values and timers share one map, told apart by the first letter of their keys. */

@@ -1,10 +1,10 @@
 import { Worker } from 'node:worker_threads';
 import { formatSeconds } from '../../api/units.ts';
 import { monotonicMs } from '../clock.ts';
-import type { Failure } from '../events/outcome.ts';
+import type { Failure } from '../events/effects.ts';
 import type { Request, Response } from './function.worker.ts';
 import { PROGRESS } from './runner.ts';
-import { lineInProgress } from './whereabouts.ts';
+import { lineInProgress } from './stack-sampler.ts';
 
 const MIB = 1024 * 1024;
 const MAX_HEAP_MIB = 1024;

@@ -5,8 +5,8 @@ import { decodeBatch, encodeBatch } from '../events/batch.ts';
 import { fromStructured, textAttribute, toStructured } from '../events/cloudevents.ts';
 import { DEFAULT_EVENT_TYPE, type Draft, type StreamEvent } from '../events/event.ts';
 import type { Slice } from '../events/job.ts';
-import { addTally, emptyTally, type Failure } from '../events/outcome.ts';
-import { Ledger } from '../log/ledger.ts';
+import { addTally, emptyTally, type Failure } from '../events/effects.ts';
+import { CommittedState } from '../log/committed-state.ts';
 import { FunctionHost } from './host.ts';
 import { TIMER } from './state.ts';
 
@@ -56,7 +56,7 @@ class Trial {
   readonly #request: TrialRequest;
   readonly #tell: (message: TrialMessage) => void;
   readonly #host: FunctionHost;
-  readonly #ledger = new Ledger();
+  readonly #committed = new CommittedState();
   readonly #tally = emptyTally();
   #nowMs = Date.now();
 
@@ -68,14 +68,14 @@ class Trial {
 
   async run(inputs: Input[]): Promise<void> {
     if (!(await this.#host.load())) return;
-    this.#host.open(this.#ledger);
+    this.#host.open(this.#committed);
     const firstTime = inputs.find(({ draft }) => draft.time !== undefined)?.draft.time;
     if (firstTime !== undefined) this.#nowMs = Date.parse(firstTime);
     for (const input of inputs) {
       if (input.draft.time !== undefined) await this.#advanceTo(Date.parse(input.draft.time));
       await this.#feed(input);
     }
-    const timers = [...this.#ledger.state.values()].filter(([key]) => key.startsWith(TIMER));
+    const timers = [...this.#committed.state.values()].filter(([key]) => key.startsWith(TIMER));
     await this.#advanceTo(timers.reduce((latest, [, , dueMs]) => Math.max(latest, dueMs), this.#nowMs));
     await this.#host.end();
     const { received, emitted, filtered, failed, timersFailed } = this.#tally;
@@ -110,12 +110,12 @@ class Trial {
   async #process(from: string, slices: Slice[], inputLine?: number): Promise<void> {
     const { operator, quality, qualityLevels } = this.#request;
     const outlets = [{ streams: ['output'], carries: 'Output' as const, types: undefined }];
-    const terms = { operator, outlets, quality, qualityLevels, throughputPercent: 100, clockOffsetMs: 0 };
+    const settings = { operator, outlets, quality, qualityLevels, throughputPercent: 100, clockOffsetMs: 0 };
     const { batches, changes, tally, failure } = await this.#host.process(
-      { from, slices, terms, frozenMs: this.#nowMs },
+      { from, slices, settings, frozenMs: this.#nowMs },
       NEVER,
     );
-    this.#ledger.apply({ timeMs: this.#nowMs, changes });
+    this.#committed.apply({ timeMs: this.#nowMs, changes });
     addTally(this.#tally, tally);
     const events = batches.flatMap(({ bytes }) => decodeBatch(bytes, 0).map(toStructured));
     if (events.length > 0) this.#tell({ type: 'output', events });

@@ -8,20 +8,20 @@
 import * as z from 'zod';
 import { PodRoute } from '../../protocol/routes.ts';
 
-const tenure = { line: z.string(), epoch: z.number().min(0) };
+const fencingToken = { line: z.string(), epoch: z.number().min(0) };
 
 export const Role = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('Empty') }),
   /** It has a whole copy, which is the current one only if its predecessor retired at this epoch. */
-  z.object({ kind: z.literal('Prepared'), ...tenure }),
-  z.object({ kind: z.literal('Active'), ...tenure, origin: z.enum(['Fresh', 'HandOver']) }),
+  z.object({ kind: z.literal('Prepared'), ...fencingToken }),
+  z.object({ kind: z.literal('Active'), ...fencingToken, origin: z.enum(['Fresh', 'HandOver']) }),
   /** `confirmed`: it has seen a later pod active, so its own copy is no longer needed. */
-  z.object({ kind: z.literal('Retired'), ...tenure, to: z.string(), confirmed: z.boolean() }),
+  z.object({ kind: z.literal('Retired'), ...fencingToken, to: z.string(), confirmed: z.boolean() }),
 ]);
 export type Role = z.infer<typeof Role>;
 
 /** What a pod tells a sibling that asks. */
-export const Standing = z.object({
+export const ReplicaStatus = z.object({
   /** `terminating` is set if either its routes or a signal have said so. */
   pod: PodRoute,
   role: Role,
@@ -32,7 +32,7 @@ export const Standing = z.object({
   /** The instance's pods, as its routes list them. */
   view: z.array(z.string()),
 });
-export type Standing = z.infer<typeof Standing>;
+export type ReplicaStatus = z.infer<typeof ReplicaStatus>;
 
 export type Decision =
   | { action: 'Wait' }
@@ -40,14 +40,14 @@ export type Decision =
   | { action: 'Follow'; active: PodRoute; take: boolean }
   | { action: 'Activate'; role: Extract<Role, { kind: 'Active' }> };
 
-/** A pod with no predecessor starts this far above one made a second earlier. Each later tenure adds one. */
+/** A pod with no predecessor starts this far above one made a second earlier. Each later start adds one. */
 const EPOCHS_PER_SECOND = 1e6;
 
-/** Above whatever tenures a lost successor may have had. */
+/** Above whatever epochs a lost successor may have had. */
 const RECLAIM_EPOCHS = 1e4;
 
 /** What a pod that is not active does next. A sibling that did not answer is `undefined`. */
-export function decide(self: Standing, siblings: readonly (Standing | undefined)[]): Decision {
+export function decide(self: ReplicaStatus, siblings: readonly (ReplicaStatus | undefined)[]): Decision {
   const { role } = self;
   const answered = siblings.filter((sibling) => sibling !== undefined);
   if (role.kind === 'Prepared' && answered.some((sibling) => hasRetiredTo(sibling, self))) {
@@ -72,18 +72,18 @@ export function epochOf({ role }: { role: Role }): number {
   return role.kind === 'Empty' ? 0 : role.epoch;
 }
 
-function hasRetiredTo({ role }: Standing, successor: Standing): boolean {
+function hasRetiredTo({ role }: ReplicaStatus, successor: ReplicaStatus): boolean {
   if (role.kind !== 'Retired' || successor.role.kind !== 'Prepared') return false;
   return role.to === successor.pod.name && role.epoch === successor.role.epoch;
 }
 
-function shouldReplace({ pod, role }: Standing, active: PodRoute): boolean {
+function shouldReplace({ pod, role }: ReplicaStatus, active: PodRoute): boolean {
   if (active.terminating || pod.createdSeconds > active.createdSeconds) return true;
   return pod.createdSeconds === active.createdSeconds && role.kind !== 'Retired';
 }
 
 /** With no pod active, the latest copy has the first claim. With no copy either, the newest willing pod has. */
-function outranks(a: Standing, b: Standing): boolean {
+function outranks(a: ReplicaStatus, b: ReplicaStatus): boolean {
   if (epochOf(a) !== epochOf(b)) return epochOf(a) > epochOf(b);
   if (a.role.kind !== b.role.kind) return a.role.kind === 'Retired';
   if (a.role.kind === 'Empty' && !a.willing) return false;

@@ -3,15 +3,15 @@ import type { PodRoute } from '../../protocol/routes.ts';
 import type { LogPart } from '../log/log.ts';
 import { LOG_VERSION } from '../log/segment.ts';
 import type { Channel } from '../transport/channel.ts';
-import type { Seat } from './seat.ts';
+import type { ReplicaState } from './replica-state.ts';
 
 /** The old pod pauses once a round of copying is this small, or no smaller than the one before. */
 const LAST_ROUND_BYTES = 64 * 1024;
 
 /** Hands over to `successor`. If it throws, the role says whether this pod had retired by then. */
-export async function give(seat: Seat, channel: Channel, successor: PodRoute): Promise<void> {
-  const { log } = seat;
-  seat.duty?.inbox.announce(successor);
+export async function give(replica: ReplicaState, channel: Channel, successor: PodRoute): Promise<void> {
+  const { log } = replica;
+  replica.task?.inbox.announce(successor);
   channel.send({ type: 'begin' });
   log.pinned = true;
   try {
@@ -22,19 +22,19 @@ export async function give(seat: Seat, channel: Channel, successor: PodRoute): P
       channel.send({ type: 'sync' });
       await channel.expect('synced');
     }
-    await seat.stopWork();
+    await replica.stopWork();
     await sendRound(copy(), channel);
   } finally {
     log.pinned = false;
   }
-  if (seat.role.kind !== 'Active') throw new Error('this pod is no longer active');
-  const tenure = { line: seat.role.line, epoch: seat.role.epoch + 1 };
-  channel.send({ type: 'seal', ...tenure, clockOffsetMs: log.clockOffsetMs });
+  if (replica.role.kind !== 'Active') throw new Error('this pod is no longer active');
+  const fencingToken = { line: replica.role.line, epoch: replica.role.epoch + 1 };
+  channel.send({ type: 'seal', ...fencingToken, clockOffsetMs: log.clockOffsetMs });
   await channel.expect('prepared');
-  seat.assume({ kind: 'Retired', ...tenure, to: successor.name, confirmed: false });
+  replica.assume({ kind: 'Retired', ...fencingToken, to: successor.name, confirmed: false });
   channel.send({ type: 'commit' });
   await channel.expect('committed');
-  seat.assume({ kind: 'Retired', ...tenure, to: successor.name, confirmed: true });
+  replica.assume({ kind: 'Retired', ...fencingToken, to: successor.name, confirmed: true });
 }
 
 /** Returns how many bytes it sent. */
@@ -50,11 +50,11 @@ async function sendRound(parts: Iterable<LogPart>, channel: Channel): Promise<nu
 }
 
 /** Takes over from the pod at the channel's other end. If it throws, the role says how far it came. */
-export async function take(seat: Seat, channel: Channel, pod: PodRoute): Promise<void> {
+export async function take(replica: ReplicaState, channel: Channel, pod: PodRoute): Promise<void> {
   channel.send({ type: 'take', pod, logVersion: LOG_VERSION });
   await channel.expect('begin');
-  seat.vacate();
-  const { log } = seat;
+  replica.vacate();
+  const { log } = replica;
   let [message, body] = await channel.next();
   for (; message.type !== 'seal'; [message, body] = await channel.next()) {
     if (message.type === 'records') log.import(message.segment, body);
@@ -66,9 +66,9 @@ export async function take(seat: Seat, channel: Channel, pod: PodRoute): Promise
   const { line, epoch, clockOffsetMs } = message;
   log.setClock(clockOffsetMs + channel.peerOffsetMs);
   log.syncNow();
-  seat.assume({ kind: 'Prepared', line, epoch });
+  replica.assume({ kind: 'Prepared', line, epoch });
   channel.send({ type: 'prepared' });
   await channel.expect('commit');
-  seat.startWork({ kind: 'Active', line, epoch, origin: 'HandOver' });
+  replica.startWork({ kind: 'Active', line, epoch, origin: 'HandOver' });
   channel.send({ type: 'committed' });
 }

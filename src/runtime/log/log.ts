@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import { monotonicMs } from '../clock.ts';
 import { framePieces, splitFrames } from './frame.ts';
-import { Ledger } from './ledger.ts';
+import { CommittedState } from './committed-state.ts';
 import { decodeRecord, type Entry, type RecordHead, stripRecord } from './record.ts';
 import { Segment } from './segment.ts';
 
@@ -26,7 +26,7 @@ export interface LogPart {
  * checkpoint, so older segments are kept only for the batches in them that still wait.
  */
 export class Log {
-  readonly ledger = new Ledger();
+  readonly committed = new CommittedState();
   /** Records that recovery found damaged, and skipped. */
   damagedRecords = 0;
   /** The operator's clock less `monotonicMs()`. */
@@ -54,7 +54,7 @@ export class Log {
         else this.damagedRecords++;
       }
     }
-    this.setClock(Math.max(Date.now() + this.ledger.skewMs, this.ledger.timeMs) - monotonicMs());
+    this.setClock(Math.max(Date.now() + this.committed.skewMs, this.committed.timeMs) - monotonicMs());
   }
 
   get isBegun(): boolean {
@@ -67,15 +67,15 @@ export class Log {
 
   setClock(offsetMs: number): void {
     this.clockOffsetMs = offsetMs;
-    this.ledger.skewMs = this.#skewMs();
+    this.committed.skewMs = this.#skewMs();
   }
 
   /** Starts a new segment. It must be called before the first `append`. */
-  checkpoint(stateVersion = this.ledger.stateVersion): void {
-    const head = this.ledger.checkpoint(this.nowMs(), stateVersion);
+  checkpoint(stateVersion = this.committed.stateVersion): void {
+    const head = this.committed.checkpoint(this.nowMs(), stateVersion);
     const segment = this.#start((this.#segments.at(-1)?.id ?? 0) + 1);
     segment.append(framePieces(head));
-    if (stateVersion !== this.ledger.stateVersion) this.ledger.apply(head);
+    if (stateVersion !== this.committed.stateVersion) this.committed.apply(head);
     this.#rollAtBytes = segment.bytes + Math.max(this.#segmentBytes, 2 * segment.bytes);
     this.#unsynced = true;
   }
@@ -93,10 +93,10 @@ export class Log {
 
   /** Records which events have been acknowledged, and any step of the wall clock. */
   saveProgress(): void {
-    const spans = this.ledger.spans();
+    const spans = this.committed.spans();
     const text = JSON.stringify(spans);
     const skewMs = this.#skewMs();
-    if (text === this.#savedSpans && Math.abs(skewMs - this.ledger.skewMs) < 50) return;
+    if (text === this.#savedSpans && Math.abs(skewMs - this.committed.skewMs) < 50) return;
     this.#savedSpans = text;
     this.append({ timeMs: this.nowMs(), skewMs, spans });
   }
@@ -196,14 +196,14 @@ export class Log {
   }
 
   #apply(segment: Segment, head: RecordHead): void {
-    this.ledger.apply(head);
+    this.committed.apply(head);
     for (const entry of head.entries ?? []) segment.index(entry);
   }
 
   #waitingBytes(segment: Segment): number {
     let total = 0;
     for (const [stream, { endSeq, bytes }] of segment.streams)
-      if (this.ledger.isWaiting(stream, endSeq)) total += bytes;
+      if (this.committed.isWaiting(stream, endSeq)) total += bytes;
     return total;
   }
 
@@ -230,7 +230,7 @@ export class Log {
     for (const bytes of frames) {
       const record = decodeRecord(bytes);
       const entries = record?.head.entries?.filter(({ stream, seq, count }) =>
-        this.ledger.isWaiting(stream, seq + count),
+        this.committed.isWaiting(stream, seq + count),
       );
       if (record && entries?.length) kept.push({ frame: stripRecord(record, entries), entries });
     }

@@ -1,4 +1,4 @@
-import { endOf, type Span } from './ledger.ts';
+import { endOf, type Span } from './committed-state.ts';
 import type { Cursor, Log } from './log.ts';
 import { decodeRecord, type Entry, type Mark } from './record.ts';
 
@@ -28,7 +28,7 @@ export class Spool {
   constructor(log: Log, stream: string, onLost: (events: number) => void) {
     this.#log = log;
     this.#stream = stream;
-    this.#span = log.ledger.span(stream);
+    this.#span = log.committed.span(stream);
     this.#loaded = this.#span.head;
     this.#onLost = onLost;
   }

@@ -25,7 +25,7 @@ export class Inbox {
 
   /** Whether every sender has ended its stream or gone, and all that they sent is committed. */
   get isExhausted(): boolean {
-    const senders = [...this.#log.ledger.inputs.values(), ...this.#inlets.values()];
+    const senders = [...this.#log.committed.inputs.values(), ...this.#inlets.values()];
     return senders.every(({ stream, from }) => {
       const inlet = this.#inlets.get(stream);
       if (inlet && !inlet.isEmpty) return false;
@@ -82,7 +82,7 @@ export class Inbox {
     if (to !== config.instance) return `it is meant for ${to}`;
     if (directory.isGone(pod)) return 'its pod has been given up for lost';
     const inlet = this.#inlets.get(stream);
-    const known = inlet?.tenure ?? this.#log.ledger.inputs.get(stream)?.position;
+    const known = inlet?.fencingToken ?? this.#log.committed.inputs.get(stream)?.position;
     if (!known || epoch > known.epoch) return undefined;
     if (line === known.line) return epoch === known.epoch ? undefined : 'its epoch is over';
     // A new line starts from the API server's clock, which may have been set back, so the routes must vouch for it.

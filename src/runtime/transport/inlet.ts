@@ -1,12 +1,13 @@
 import { streamId } from '../../api/spec.ts';
 import type { PodRoute } from '../../protocol/routes.ts';
 import type { JobLimits, Slice } from '../events/job.ts';
-import { BATCH_BYTES } from '../events/outcome.ts';
+import { BATCH_BYTES } from '../events/effects.ts';
 import type { Log } from '../log/log.ts';
 import type { Input, Position } from '../log/record.ts';
 import { WINDOW_BYTES } from '../log/spool.ts';
 import type { InputMeter } from '../meter.ts';
 import type { Channel } from './channel.ts';
+import type { FencingToken } from './fencing.ts';
 import type { Message, MessageOf } from './messages.ts';
 
 /** Repeats are dropped here anyway, so a late acknowledgement costs only room in the sender's window. */
@@ -53,8 +54,8 @@ export class Inlet {
     return this.#link?.channel.isOpen ? this.#link.open.pod : undefined;
   }
 
-  /** The latest tenure of the sender that has been heard from. */
-  get tenure(): { line: string; epoch: number } | undefined {
+  /** The latest fencing token of the sender that has been heard from. */
+  get fencingToken(): FencingToken | undefined {
     return this.#link?.open;
   }
 
@@ -132,7 +133,7 @@ export class Inlet {
   }
 
   #committed(): Position | undefined {
-    return this.#log.ledger.inputs.get(this.stream)?.position;
+    return this.#log.committed.inputs.get(this.stream)?.position;
   }
 
   #onMessage(channel: Channel, line: string, message: Message, bytes: Buffer): void {

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { Carries } from '../../api/spec.ts';
 import { PodRoute } from '../../protocol/routes.ts';
-import { Standing } from '../handover/role.ts';
+import { ReplicaStatus } from '../handover/role.ts';
 import { Position } from '../log/record.ts';
 
 export const WIRE_VERSION = 1;
@@ -38,7 +38,7 @@ export const Message = z.discriminatedUnion('type', [
 
   // Between the pods of one instance.
   z.object({ type: z.literal('ask'), pod: PodRoute }),
-  z.object({ type: z.literal('standing'), standing: Standing }),
+  z.object({ type: z.literal('standing'), standing: ReplicaStatus }),
   z.object({ type: z.literal('take'), pod: PodRoute, logVersion: z.int() }),
   z.object({ type: z.literal('begin') }),
   z.object({ type: z.literal('records'), segment: z.int().min(0) }),

@@ -1,25 +1,26 @@
 import { streamId } from '../../api/spec.ts';
-import type { Outcome, Outlet } from '../events/outcome.ts';
-import { endOf } from '../log/ledger.ts';
+import type { Effects, Outlet } from '../events/effects.ts';
+import { endOf } from '../log/committed-state.ts';
 import type { Log } from '../log/log.ts';
 import type { Entry, Input, Mark, Output } from '../log/record.ts';
 import type { Pod } from '../pod.ts';
-import { Sender, type Tenure } from './sender.ts';
+import type { FencingToken } from './fencing.ts';
+import { Sender } from './sender.ts';
 
 /** Commits an active operator's work to its log, and sends each outgoing stream from there. */
 export class Outbox {
   outlets: Outlet[] = [];
   readonly #pod: Pod;
   readonly #log: Log;
-  readonly #tenure: Tenure;
+  readonly #fencingToken: FencingToken;
   readonly #onRoom: () => void;
   readonly #senders = new Map<string, Sender>();
 
   /** `onRoom` is called when the outbox may have stopped blocking. */
-  constructor(pod: Pod, log: Log, tenure: Tenure, onRoom: () => void) {
+  constructor(pod: Pod, log: Log, fencingToken: FencingToken, onRoom: () => void) {
     this.#pod = pod;
     this.#log = log;
-    this.#tenure = tenure;
+    this.#fencingToken = fencingToken;
     this.#onRoom = onRoom;
   }
 
@@ -32,16 +33,16 @@ export class Outbox {
     return [...this.#senders.values()].every((sender) => sender.isEmpty);
   }
 
-  /** Writes an outcome, and how far it takes an input, as one record. */
-  commit({ emittedMs, batches, changes }: Outcome, input?: Input): void {
+  /** Writes the effects, and how far it takes an input, as one record. */
+  commit({ emittedMs, batches, changes }: Effects, input?: Input): void {
     if (batches.length === 0 && changes.length === 0 && !input) return;
     const placed: [Entry, Uint8Array][] = [];
     const ends = new Map<string, Mark>();
     let offset = 0;
     for (const { streams, count, bytes } of batches) {
       for (const stream of streams) {
-        const { seq, byte } = ends.get(stream) ?? this.#log.ledger.span(stream).end;
-        const entry = { stream, epoch: this.#tenure.epoch, seq, byte, count, offset, length: bytes.length };
+        const { seq, byte } = ends.get(stream) ?? this.#log.committed.span(stream).end;
+        const entry = { stream, epoch: this.#fencingToken.epoch, seq, byte, count, offset, length: bytes.length };
         ends.set(stream, endOf(entry));
         placed.push([entry, bytes]);
       }
@@ -64,7 +65,7 @@ export class Outbox {
   /** Opens and closes streams as the routes say. A removed operator keeps the streams that it had, to drain by. */
   reroute(): void {
     const { config, directory } = this.#pod;
-    const { outputs } = this.#log.ledger;
+    const { outputs } = this.#log.committed;
     if (directory.operator(config.operator)) {
       const wanted = new Map<string, Output>();
       for (const [stream, { route }] of outputs) wanted.set(stream, { route, open: false });
@@ -76,7 +77,8 @@ export class Outbox {
       }
     }
     for (const [stream, output] of outputs) {
-      const sender = this.#senders.get(stream) ?? new Sender(this.#pod, this.#log, this.#tenure, output, this.#onRoom);
+      const sender =
+        this.#senders.get(stream) ?? new Sender(this.#pod, this.#log, this.#fencingToken, output, this.#onRoom);
       sender.output = output;
       this.#senders.set(stream, sender);
     }

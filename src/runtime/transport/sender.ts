@@ -1,5 +1,5 @@
 import { streamId } from '../../api/spec.ts';
-import { BATCH_BYTES } from '../events/outcome.ts';
+import { BATCH_BYTES } from '../events/effects.ts';
 import type { Cursor, Log } from '../log/log.ts';
 import type { Output, Position } from '../log/record.ts';
 import { type Batch, Spool, WINDOW_BYTES } from '../log/spool.ts';
@@ -7,6 +7,7 @@ import type { DropReason, OutputMeter } from '../meter.ts';
 import type { Pod } from '../pod.ts';
 import { Allowance } from './allowance.ts';
 import type { Channel } from './channel.ts';
+import type { FencingToken } from './fencing.ts';
 import { Pace } from './pace.ts';
 import { Uplink } from './uplink.ts';
 
@@ -20,12 +21,6 @@ const MIN_PACE_WAIT_MS = 10;
  */
 const WRITE_GAP_MS = 2;
 const BURST_WRITES = 8;
-
-/** The right to act for an instance. Each holder of a `line` of hand-overs has a higher `epoch` than the last. */
-export interface Tenure {
-  line: string;
-  epoch: number;
-}
 
 /** Sends one stream from its spool, and lets go of what is acknowledged or may be dropped. */
 export class Sender {
@@ -47,7 +42,7 @@ export class Sender {
   #endedOn: Channel | undefined;
 
   /** `onRoom` is called when the spool has shrunk. */
-  constructor(pod: Pod, log: Log, tenure: Tenure, output: Output, onRoom: () => void) {
+  constructor(pod: Pod, log: Log, fencingToken: FencingToken, output: Output, onRoom: () => void) {
     const { from, to, carries } = output.route;
     const stream = streamId(output.route);
     this.output = output;
@@ -56,17 +51,17 @@ export class Sender {
     this.#meter = pod.meter.output(output.route);
     this.#spool = new Spool(log, stream, (events) => (this.#meter.dropped.damaged += events));
     const acknowledge = (position: Position | undefined): void => {
-      if (position?.line === tenure.line) this.#release(position);
+      if (position?.line === fencingToken.line) this.#release(position);
       this.pump();
       onRoom();
     };
     this.#uplink = new Uplink(
       pod,
-      { type: 'open', from, to, carries, line: tenure.line, epoch: tenure.epoch },
+      { type: 'open', from, to, carries, line: fencingToken.line, epoch: fencingToken.epoch },
       {
         onConnect: (position) => {
           pod.logger.info('stream connected', { stream, waitingEvents: this.#spool.events });
-          if (position?.line === tenure.line) this.#release(position);
+          if (position?.line === fencingToken.line) this.#release(position);
           const nowMs = log.nowMs();
           if (nowMs - (this.#spool.at(0)?.emittedMs ?? nowMs) > OUTAGE_MS) this.#pace.begin(nowMs);
           acknowledge(undefined);

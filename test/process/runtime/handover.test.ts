@@ -88,9 +88,9 @@ test('at whatever instant of a hand-over either pod crashes, the count stays exa
 
   for (let instant = 0; instant < 48; instant++) {
     const pods = [world.podsOf('count')[0], world.add('count')];
-    await world.until('the copy to begin', () => pods[1].process.operator.seat.log.isBegun);
+    await world.until('the copy to begin', () => pods[1].process.operator.replica.log.isBegun);
     await world.run(10 * (instant >> 2));
-    rolesAtCrash.add(pods.map(({ process }) => process.operator.seat.role.kind).join(' to '));
+    rolesAtCrash.add(pods.map(({ process }) => process.operator.replica.role.kind).join(' to '));
     world.crash(pods[instant % 2], 100);
     await world.until('the move to end', () => (world.reconcile(), world.podsOf('count').length === 1));
   }
@@ -119,7 +119,7 @@ test('a pod whose successor is lost falls back on its own copy, and says that it
   const seen = out.data.length;
   await world.until('more events', () => out.data.length > seen + 20);
 
-  expect(old.process.operator.seat.role).toMatchObject({ kind: 'Active', origin: 'Fresh' });
+  expect(old.process.operator.replica.role).toMatchObject({ kind: 'Active', origin: 'Fresh' });
   expect(out.data.at(-1).count).toBeGreaterThan(10);
 });
 
@@ -132,7 +132,7 @@ test('a lost pod that comes back is stopped by its peers, before its own routes 
   world.giveUp(lost);
   world.add('in');
 
-  await world.until('the lost pod to stop', () => !lost.process.operator.seat.duty);
+  await world.until('the lost pod to stop', () => !lost.process.operator.replica.task);
 
   expect(lost.process.operator.phase).toBe('Retired');
   expectCounting(out.data.slice(out.data.findLastIndex(({ seq }) => seq === 0)).map(({ seq }) => seq));

@@ -1,5 +1,5 @@
 import { streamId } from '../../api/spec.ts';
-import { type Change, changeBytes } from '../events/outcome.ts';
+import { type Change, changeBytes } from '../events/effects.ts';
 import type { Entry, Input, Mark, Output, RecordHead } from './record.ts';
 
 /** An outgoing stream's events from `head` up to `end` wait to be acknowledged. */
@@ -13,7 +13,7 @@ export function endOf({ seq, byte, count, length }: Entry): Mark {
 }
 
 /** What the log's records add up to. Running, recovering and taking over all build it by `apply`. */
-export class Ledger {
+export class CommittedState {
   readonly state = new Map<string, Change>();
   readonly inputs = new Map<string, Input>();
   readonly outputs = new Map<string, Output>();

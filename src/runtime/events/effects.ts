@@ -17,7 +17,7 @@ export interface Outlet {
 }
 
 /** The conditions that work is done under. */
-export interface Terms {
+export interface ProcessingSettings {
   operator: string;
   outlets: Outlet[];
   quality: number;
@@ -73,7 +73,7 @@ export function addTally(total: Tally, more: Tally): void {
 }
 
 /** All the effects of a piece of work. They reach the log together or not at all. */
-export interface Outcome {
+export interface Effects {
   emittedMs: number;
   batches: { streams: string[]; count: number; bytes: Uint8Array }[];
   changes: Change[];
@@ -95,30 +95,30 @@ interface Lane {
   lastRunBytes: number;
 }
 
-/** Gathers an outcome. Each input is first put to `admit`, and then to one of `settle`, `deliver` and `fail`. */
-export class OutcomeBuilder {
+/** Gathers the effects. Each input is first put to `admit`, and then to one of `settle`, `deliver` and `fail`. */
+export class EffectsBuilder {
   readonly tally = emptyTally();
-  readonly #terms: Terms;
+  readonly #settings: ProcessingSettings;
   readonly #lanes: Lane[];
   #failure: Failure | undefined;
   #latenciesSeconds: number[] | undefined;
 
-  constructor(terms: Terms) {
-    this.#terms = terms;
-    this.#lanes = terms.outlets.map((outlet) => ({ outlet, runs: [], lastRunBytes: Infinity }));
+  constructor(settings: ProcessingSettings) {
+    this.#settings = settings;
+    this.#lanes = settings.outlets.map((outlet) => ({ outlet, runs: [], lastRunBytes: Infinity }));
   }
 
   /** Counts an input. Returns false if it is shed. */
   admit(event: StreamEvent): boolean {
     this.tally.received++;
     this.tally.receivedBytes += payloadBytes(event.payload);
-    if (event.rank * 100 < this.#terms.throughputPercent * RANKS) return true;
+    if (event.rank * 100 < this.#settings.throughputPercent * RANKS) return true;
     this.tally.shed++;
     return false;
   }
 
   /** An input gave these outputs, at a quality from 0 to 1. */
-  settle(outputs: readonly StreamEvent[], quality = this.#terms.quality / this.#terms.qualityLevels): void {
+  settle(outputs: readonly StreamEvent[], quality = this.#settings.quality / this.#settings.qualityLevels): void {
     if (outputs.length > 0) this.tally.passed++;
     else this.tally.filtered++;
     this.tally.qualitySum += quality;
@@ -142,8 +142,8 @@ export class OutcomeBuilder {
   fail(event: StreamEvent, failure: Failure, counter: 'failed' | 'timersFailed' = 'failed'): void {
     this.tally[counter]++;
     this.#failure = failure;
-    if (!this.#terms.outlets.some(({ carries }) => carries === 'Errors')) return;
-    const { operator } = this.#terms;
+    if (!this.#settings.outlets.some(({ carries }) => carries === 'Errors')) return;
+    const { operator } = this.#settings;
     const data = `{"error":${JSON.stringify({ operator, ...failure })},"event":${toStructured(event)}}`;
     const id = `${event.id}/${operator}.error`;
     const payload = { format: 'Json', data } as const;
@@ -155,7 +155,7 @@ export class OutcomeBuilder {
     );
   }
 
-  finish(emittedMs: number, changes: Change[] = []): Outcome {
+  finish(emittedMs: number, changes: Change[] = []): Effects {
     const batches = this.#lanes.flatMap(({ outlet, runs }) =>
       runs.map((run) => ({ streams: outlet.streams, count: run.length, bytes: encodeBatch(run, emittedMs) })),
     );

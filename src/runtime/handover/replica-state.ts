@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { readStored } from '../../protocol/stored.ts';
 import type { Body } from '../bodies/body.ts';
-import { Duty } from '../duty.ts';
+import { ActiveTask } from '../active-task.ts';
 import { Log } from '../log/log.ts';
 import type { Pod } from '../pod.ts';
 import type { Channel } from '../transport/channel.ts';
@@ -13,8 +13,8 @@ import { Role } from './role.ts';
 const ROLE_VERSION = 1;
 const StoredRole = z.object({ version: z.literal(ROLE_VERSION), role: Role });
 
-/** What a pod holds: its role and its log, on disk, and while it is at work, its duty. */
-export class Seat {
+/** What a pod holds: its role and its log, on disk, and while it is at work, its active task. */
+export class ReplicaState {
   readonly #pod: Pod;
   readonly #body: Body;
   readonly #directory: string;
@@ -22,7 +22,7 @@ export class Seat {
   readonly #callers = new Map<Channel, MessageOf<'open'>>();
   #role: Role;
   #log: Log;
-  #duty: Duty | undefined;
+  #task: ActiveTask | undefined;
 
   constructor(pod: Pod, body: Body, directory: string, segmentBytes?: number) {
     this.#pod = pod;
@@ -43,8 +43,8 @@ export class Seat {
     return this.#log;
   }
 
-  get duty(): Duty | undefined {
-    return this.#duty;
+  get task(): ActiveTask | undefined {
+    return this.#task;
   }
 
   /** Returns once the role would survive a power cut. */
@@ -68,21 +68,21 @@ export class Seat {
   startWork(role: Extract<Role, { kind: 'Active' }>): void {
     const epoch = role.epoch + 1;
     this.assume({ ...role, epoch });
-    this.#duty = new Duty(this.#pod, this.#body, this.#log, { line: role.line, epoch });
-    for (const [channel, open] of this.#callers) if (channel.isOpen) this.#duty.inbox.admit(channel, open);
+    this.#task = new ActiveTask(this.#pod, this.#body, this.#log, { line: role.line, epoch });
+    for (const [channel, open] of this.#callers) if (channel.isOpen) this.#task.inbox.admit(channel, open);
     this.#callers.clear();
   }
 
   /** Afterwards the log holds everything, and nothing more is written to it. */
   async stopWork(): Promise<void> {
-    await this.#duty?.finish();
-    this.#duty?.close();
-    this.#duty = undefined;
+    await this.#task?.finish();
+    this.#task?.close();
+    this.#task = undefined;
   }
 
   admit(channel: Channel, open: MessageOf<'open'>): void {
-    if (this.#duty) {
-      this.#duty.inbox.admit(channel, open);
+    if (this.#task) {
+      this.#task.inbox.admit(channel, open);
       return;
     }
     this.#callers.set(channel, open);

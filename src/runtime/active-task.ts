@@ -1,14 +1,15 @@
 import type { Body } from './bodies/body.ts';
 import { monotonicMs } from './clock.ts';
 import { Engine } from './engine.ts';
-import type { Outcome, Terms } from './events/outcome.ts';
+import type { Effects, ProcessingSettings } from './events/effects.ts';
 import { Intake } from './intake.ts';
 import type { Log } from './log/log.ts';
 import type { Input } from './log/record.ts';
 import type { Pod } from './pod.ts';
+import type { TaskContext } from './task-context.ts';
+import type { FencingToken } from './transport/fencing.ts';
 import { Inbox } from './transport/inbox.ts';
 import { Outbox } from './transport/outbox.ts';
-import type { Tenure } from './transport/sender.ts';
 
 /** The longest that a commit waits to be flushed to the disk. */
 const TICK_MS = 1000;
@@ -16,17 +17,8 @@ const TICK_MS = 1000;
 /** How long a removed operator waits for senders that it has never heard from. */
 const LATECOMER_MS = 3000;
 
-/** What an operator's work is done on. */
-export interface Bench {
-  pod: Pod;
-  log: Log;
-  hasRoom(): boolean;
-  terms(): Terms;
-  commit(outcome: Outcome, terms: Terms, input?: Input): void;
-}
-
 /** An active pod's work, from its start until it pauses for a hand-over or stops. */
-export class Duty implements Bench {
+export class ActiveTask implements TaskContext {
   readonly pod: Pod;
   readonly log: Log;
   readonly inbox: Inbox;
@@ -35,15 +27,15 @@ export class Duty implements Bench {
   readonly #timer = setInterval(() => this.#tick(), TICK_MS);
   #removedAtMs: number | undefined;
 
-  constructor(pod: Pod, body: Body, log: Log, tenure: Tenure) {
+  constructor(pod: Pod, body: Body, log: Log, fencingToken: FencingToken) {
     const wake = (): void => this.#work.wake();
     this.pod = pod;
     this.log = log;
     log.checkpoint(pod.config.function?.stateVersion ?? 0);
-    this.inbox = new Inbox(pod, log, tenure.epoch, wake);
-    this.#outbox = new Outbox(pod, log, tenure, wake);
+    this.inbox = new Inbox(pod, log, fencingToken.epoch, wake);
+    this.#outbox = new Outbox(pod, log, fencingToken, wake);
     this.#outbox.reroute();
-    this.#work = 'listen' in body ? new Intake(this, body) : new Engine(this, this.inbox, body.open(log.ledger));
+    this.#work = 'listen' in body ? new Intake(this, body) : new Engine(this, this.inbox, body.open(log.committed));
     this.reroute();
   }
 
@@ -56,15 +48,15 @@ export class Duty implements Bench {
     return !this.#outbox.isBlocking;
   }
 
-  terms(): Terms {
+  settings(): ProcessingSettings {
     const { config, meter } = this.pod;
     const { outlets } = this.#outbox;
     return { operator: config.operator, outlets, clockOffsetMs: this.log.clockOffsetMs, ...meter.knobs };
   }
 
-  commit(outcome: Outcome, terms: Terms, input?: Input): void {
-    this.#outbox.commit(outcome, input);
-    this.pod.meter.record(outcome, terms.quality);
+  commit(effects: Effects, settings: ProcessingSettings, input?: Input): void {
+    this.#outbox.commit(effects, input);
+    this.pod.meter.record(effects, settings.quality);
   }
 
   reroute(): void {
