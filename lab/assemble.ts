@@ -3,6 +3,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { controllerManager, etcd, scheduler } from './cluster/components.ts';
 import { writeCredentials, type User } from './cluster/credentials.ts';
+import { STORAGE_CLASS } from './cluster/local-path.ts';
 import { addSite } from './fabric/network.ts';
 import { pauseImage } from './image/images.ts';
 import type { Lab } from './lab.ts';
@@ -59,4 +60,5 @@ export async function assemble(lab: Lab): Promise<void> {
   for (const { name, podRange } of lab.machines.map(({ node }) => node)) {
     await lab.kubectl('patch', 'node', name, `--patch=${JSON.stringify({ spec: { podCIDR: podRange } })}`);
   }
+  await lab.apply(STORAGE_CLASS);
 }

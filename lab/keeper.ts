@@ -1,8 +1,9 @@
-// The process behind a lab. It builds the lab, then holds its sandbox and its API tunnel open and keeps the
-// nodes' `/proc/stat` current. If its owner goes away without having released it, it takes the lab down.
+// The process behind a lab. It builds the lab, then holds its sandbox and its API tunnel open, keeps the nodes'
+// `/proc/stat` current and provisions volumes. If its owner goes away without having released it, it takes the lab down.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../src/system/errors.ts';
 import { assemble } from './assemble.ts';
+import { provisionVolumes } from './cluster/local-path.ts';
 import { Lab } from './lab.ts';
 import { currentLabName, destroy } from './state.ts';
 
@@ -37,6 +38,7 @@ try {
   const lab = new Lab(name);
   await assembleOrFail(lab);
   setInterval(() => lab.machines.forEach((machine) => machine.publishLoad()), LOAD_INTERVAL_MS);
+  void provisionVolumes(lab);
   process.send?.('');
 } catch (error) {
   process.send?.(messageOf(error));

@@ -1,5 +1,6 @@
 import type { Server } from 'node:net';
 import { join } from 'node:path';
+import type { V1Node, V1NodeList } from '@kubernetes/client-node';
 import { ClusterClient } from './cluster/client.ts';
 import { apiServer, type ControlPlane } from './cluster/components.ts';
 import { listenAt, tunnel, type Address, type Tunnel } from './fabric/doors.ts';
@@ -10,8 +11,15 @@ import { API_PORT, CONTROL_PLANE_ADDRESS, locate, named, type Site } from './lay
 import { Machine } from './node/machine.ts';
 import { currentLabName, isUp, readState, type LabState } from './state.ts';
 import type { Command } from './system/run.ts';
+import { waitFor } from './system/wait.ts';
 
 const API_SERVER = 'kube-apiserver';
+
+/** Ready, and under no pressure. */
+function isHealthy({ status }: V1Node): boolean {
+  const holding = status?.conditions?.filter((one) => one.status === 'True').map(({ type }) => type);
+  return holding?.join() === 'Ready';
+}
 
 /** A running lab. Its kubeconfig works from the machine's own network. */
 export class Lab extends ClusterClient {
@@ -76,18 +84,29 @@ export class Lab extends ClusterClient {
     this.state.daemons.kill(API_SERVER);
   }
 
-  /** Undoes every fault: links as laid out, and the API server and every node running and Ready. */
+  /** Undoes every fault: links as laid out, the API server running, and every node Ready with room on its disk. */
   async restore(): Promise<void> {
     for (const link of this.links()) await Promise.all([link.heal(), link.shape(this.state.layout)]);
     await this.startApiServer();
-    await Promise.all(this.machines.map((machine) => machine.start()));
+    await Promise.all(
+      this.machines.map(async (machine) => {
+        await machine.healUplink();
+        await machine.start();
+        await machine.leaveDiskFree(100);
+      }),
+    );
     await this.untilNodesReady();
   }
 
   async untilNodesReady(): Promise<void> {
-    const nodes = this.machines.map(({ name }) => `node/${name}`);
-    for (const node of nodes) await this.kubectl('wait', node, '--for=create', '--timeout=120s');
-    await this.kubectl('wait', ...nodes, '--for=condition=Ready', '--timeout=120s');
+    const probe = async (): Promise<boolean> => {
+      const { items } = await this.get<V1NodeList>('nodes');
+      const ready = new Set(items.filter(isHealthy).map(({ metadata }) => metadata?.name));
+      const others = this.machines.map(({ name }) => name).filter((name) => !ready.has(name));
+      if (others.length > 0) throw new Error(`these are not: ${others.join(', ')}`);
+      return true;
+    };
+    await waitFor('every node to be Ready', probe, { timeoutSeconds: 120, intervalSeconds: 0.5 });
   }
 
   /** Loads an image on every running node. */

@@ -11,6 +11,8 @@ const NodeLayout = z.strictObject({
   /** The CPU that its pods share. Absent: the whole machine. */
   cores: z.number().min(0.1).optional(),
   memoryMiB: z.int().min(256).optional(),
+  /** The disk that holds its pods' volumes. It takes only the room of what is written to it. */
+  diskMiB: z.int().min(64).default(32_768),
 });
 
 const SiteLayout = z.strictObject({ name: Name, tier: Tier, nodes: z.array(NodeLayout).min(1).max(200) });

@@ -104,12 +104,34 @@ cli
   });
 cli
   .command('stop-node <node>')
-  .description("cut a node's power")
+  .description('kill a node, keeping all that was written to its disk')
   .action((node: string) => new Lab().node(node).stop());
+cli
+  .command('power-cut <node>')
+  .description('kill a node, dropping all that was not synced')
+  .action((node: string) => new Lab().node(node).cutPower());
+cli
+  .command('shutdown-node <node>')
+  .description('shut a node down gracefully: its kubelet first terminates its pods')
+  .action((node: string) => new Lab().node(node).shutDown());
 cli
   .command('start-node <node>')
   .description('start it again, with its disk as it was')
   .action((node: string) => new Lab().node(node).start());
+cli
+  .command('fill-disk <node>')
+  .description("fill a node's disk; its kubelet evicts pods when less than 5% is free")
+  .option('--free-percent <number>', 'how much to leave free; 100 undoes it', amount, 0)
+  .action((node: string, { freePercent }: { freePercent: number }) => new Lab().node(node).leaveDiskFree(freePercent));
+cli
+  .command('cut-node <node>')
+  .description('keep one node from all other sites, also after a heal of its own')
+  .option('--kubelet-only', 'let its pods through')
+  .action((node: string, options: { kubeletOnly?: boolean }) => new Lab().node(node).cutUplink(options));
+cli
+  .command('heal-node <node>')
+  .description('undo cut-node')
+  .action((node: string) => new Lab().node(node).healUplink());
 cli
   .command('stop-api')
   .description('kill the API server')

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { prepareForDisks } from './disk/scratch.ts';
 import { canMakeCgroups } from './node/cgroups.ts';
 import { NODE_TOOLS } from './node/machine.ts';
 import { CACHE } from './system/cache.ts';
@@ -46,5 +47,6 @@ async function obstacle(): Promise<string | undefined> {
 export async function prepareForLab(): Promise<void> {
   const reason = await obstacle();
   if (reason) throw new Unavailable(reason);
+  await prepareForDisks();
   await pathWith([...CONTROL_PLANE_TOOLS, ...NODE_TOOLS, ...LAB_TOOLS]);
 }

@@ -2,18 +2,21 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
 import { prepareForDisks } from '../lab/disk/scratch.ts';
+import { buildReleased } from '../lab/released-tree.ts';
 import { CONTROL_PLANE_TOOLS, prepareForLab } from '../lab/requirements.ts';
 import { isToolName, type ToolName } from '../lab/tools/catalogue.ts';
 import { tool, Unavailable } from '../lab/tools/toolchain.ts';
 import { ROOT } from './paths.ts';
 
-type Need = ToolName | 'lab' | 'disk';
+const PREPARATIONS = { lab: prepareForLab, disk: prepareForDisks, release: buildReleased };
+
+type Need = ToolName | keyof typeof PREPARATIONS;
 
 const isUnder = (folder: string, file: string): boolean => file.startsWith(join(ROOT, folder) + sep);
 
 export const needsLab = (file: string): boolean => isUnder('test/e2e', file);
 
-/** What a test, or the test code that it imports, asks for: programs by a call of `tool`, and a `ScratchDisk`. */
+/** What a test, or the test code that it imports, asks for: programs by a call of `tool`, a disk, the last release. */
 function toolsOf(file: string, seen = new Set<string>()): Need[] {
   if (seen.has(file) || !isUnder('test', file)) return [];
   seen.add(file);
@@ -21,8 +24,10 @@ function toolsOf(file: string, seen = new Set<string>()): Need[] {
   const found = (pattern: RegExp): string[] => [...text.matchAll(pattern)].map(([, name = '']) => name);
   const imported = found(/^(?:import .*|\}) from '(\.[^']+\.ts)';$/gm).map((path) => join(dirname(file), path));
   const disk: Need[] = text.includes('ScratchDisk') ? ['disk'] : [];
+  const release: Need[] = /installReleased|buildReleased/.test(text) ? ['release'] : [];
   return [
     ...disk,
+    ...release,
     ...found(/\btool\('([^']+)'\)/g).filter(isToolName),
     ...imported.flatMap((path) => toolsOf(path, seen)),
   ];
@@ -35,7 +40,7 @@ function needsOf(file: string): Need[] {
 
 async function whyUnavailable(need: Need): Promise<string | undefined> {
   try {
-    await (need === 'lab' ? prepareForLab() : need === 'disk' ? prepareForDisks() : tool(need));
+    await (isToolName(need) ? tool(need) : PREPARATIONS[need]());
     return undefined;
   } catch (error) {
     if (error instanceof Unavailable) return error.message;

@@ -57,3 +57,18 @@ export async function unplug(sandbox: Sandbox, node: LabNode): Promise<void> {
   await ip(sandbox, siteNetwork(node.site), [`link delete port${node.index}`]);
   await sandbox.removeNetwork(nodeNetwork(node));
 }
+
+/** Drops, at the site's router, all traffic between other sites and these addresses of a node. None undoes that. */
+export async function blockUplink(sandbox: Sandbox, node: LabNode, addresses: string[]): Promise<void> {
+  const chain = `ip uplinks node${node.index}`;
+  const commands = [
+    'add table ip uplinks',
+    `add chain ${chain} { type filter hook forward priority 0; }`,
+    `flush chain ${chain}`,
+    ...addresses.flatMap((address) => [
+      `add rule ${chain} oifname "wan*" ip saddr ${address} drop`,
+      `add rule ${chain} iifname "wan*" ip daddr ${address} drop`,
+    ]),
+  ];
+  await sandbox.run(siteNetwork(node.site), [await tool('nft'), commands.join('; ')]);
+}

@@ -16,9 +16,9 @@ async function nodeLayer(): Promise<Blob> {
   return layer(await programFiles('node', await tool('node24')));
 }
 
-/** Laid out as the Dockerfile does it, from the bundles that are in `dist/` now. */
-export async function headwaterImage(): Promise<Image & { tag: string }> {
-  const layers = [await nodeLayer(), layer(await folderFiles(join(ROOT, 'dist'), '/app'))];
+/** Laid out as the Dockerfile does it, from the bundles that are in a source tree's `dist/` now. */
+export async function headwaterImage(tree = ROOT): Promise<Image & { tag: string }> {
+  const layers = [await nodeLayer(), layer(await folderFiles(join(tree, 'dist'), '/app'))];
   const content = { layers, config: { ...BASE, WorkingDir: '/app', Cmd: ['node', '/app/controller.js'] } };
   const tag = contentTag(content);
   return { ...content, tag, name: `${HEADWATER_REPOSITORY}:${tag}` };

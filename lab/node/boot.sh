@@ -67,11 +67,16 @@ esac
 mount --bind "$NODE_RUN" /run
 mount --bind log /var/log
 mount --bind lib /var/lib
+mkdir -p "$NODE_DISK_MOUNT"
+mount -o "$NODE_DISK_OPTIONS" "$NODE_DISK_IMAGE" "$NODE_DISK_MOUNT"
 mask_kernel_settings
 mount --make-rshared /
 echo "$NODE_NAME" >/proc/sys/kernel/hostname
 
 containerd --config=containerd.toml >>containerd.log 2>&1 &
 kube-proxy --config=kube-proxy.yaml >>kube-proxy.log 2>&1 &
-until [ -S /run/containerd/containerd.sock ]; do sleep 0.05; done
-exec kubelet --config=kubelet.yaml --kubeconfig=kubeconfig --node-ip="$NODE_ADDRESS" --node-labels="$NODE_LABELS"
+"$NODE_JS" "$(dirname "$0")/logind.js" /run/system-bus &
+until [ -S /run/containerd/containerd.sock ] && [ -S /run/system-bus ]; do sleep 0.05; done
+export DBUS_SYSTEM_BUS_ADDRESS=unix:path=/run/system-bus
+exec kubelet --config=kubelet.yaml --kubeconfig=kubeconfig --root-dir="$NODE_KUBELET_FOLDER" \
+  --node-ip="$NODE_ADDRESS" --node-labels="$NODE_LABELS"

@@ -101,3 +101,19 @@ export function cpuSeconds(groups: Cgroups): number {
   }
   throw new Error('no cgroup hierarchy accounts for CPU time');
 }
+
+function processesBelow(path: string): number[] {
+  try {
+    const children = readdirSync(path, { withFileTypes: true }).filter((entry) => entry.isDirectory());
+    const own = read(path, 'cgroup.procs').split('\n').filter(Boolean).map(Number);
+    return [...own, ...children.flatMap(({ name }) => processesBelow(join(path, name)))];
+  } catch {
+    // A container's group goes when it ends.
+    return [];
+  }
+}
+
+/** The ids of the processes in the groups and below them. */
+export function processesIn([group]: Cgroups): number[] {
+  return group ? processesBelow(group.path) : [];
+}

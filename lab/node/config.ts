@@ -35,13 +35,18 @@ function kubelet(node: LabNode, { authority }: NodePaths): string {
     // Tests kill the same container many times, and should not sit out the growing delay.
     crashLoopBackOff: { maxContainerRestartPeriod: '2s' },
     featureGates: { KubeletCrashLoopBackOffMax: true },
-    evictionHard: { 'nodefs.available': '0%', 'imagefs.available': '0%' },
+    // These two are k3s's. Images are on the machine's own disk, whose free room is no concern of a node's.
+    evictionHard: { 'nodefs.available': '5%', 'imagefs.available': '0%' },
+    evictionMinimumReclaim: { 'nodefs.available': '10%' },
+    evictionPressureTransitionPeriod: '1s',
     failCgroupV1: false,
     failSwapOn: false,
     imageGCHighThresholdPercent: 100,
     makeIPTablesUtilChains: false,
     oomScoreAdj: 0,
     resolvConf: '',
+    shutdownGracePeriod: '30s',
+    shutdownGracePeriodCriticalPods: '10s',
     systemReserved: reserved(node),
     volumePluginDir: '/var/lib/kubelet/volume-plugins',
   });

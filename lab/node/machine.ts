@@ -1,19 +1,22 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { mkdir, realpath, rm, writeFile } from 'node:fs/promises';
 import { cpus } from 'node:os';
 import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { SITE_LABEL, TIER_LABEL } from '../../src/api/names.ts';
 import { credentialFiles } from '../cluster/credentials.ts';
-import { nodeNetwork, plugIn, unplug } from '../fabric/network.ts';
+import { MOUNT_OPTIONS } from '../disk/image.ts';
+import { blockUplink, nodeNetwork, plugIn, unplug } from '../fabric/network.ts';
 import { archive, type Image } from '../image/oci.ts';
 import type { LabNode } from '../layout.ts';
 import type { LabState } from '../state.ts';
 import { run } from '../system/run.ts';
 import { waitFor } from '../system/wait.ts';
 import { pathWith, tool } from '../tools/toolchain.ts';
-import { below, cpuSeconds, createCgroups, removeCgroups, type Cgroups } from './cgroups.ts';
+import { below, cpuSeconds, createCgroups, processesIn, removeCgroups, type Cgroups } from './cgroups.ts';
 import { nodeFiles } from './config.ts';
+import { DISK_MOUNT, KUBELET_FOLDER, NodeDisk } from './disk.ts';
 import { ProcStat } from './proc-stat.ts';
 
 export const NODE_TOOLS = ['containerd', 'containerd-shim-runc-v2', 'runc', 'nft', 'kube-proxy', 'kubelet'] as const;
@@ -21,11 +24,31 @@ export const NODE_TOOLS = ['containerd', 'containerd-shim-runc-v2', 'runc', 'nft
 /** Long enough that one event's way through several pods is not throttled, and short beside the scheduler's slot. */
 const QUOTA_PERIOD_US = 40_000;
 
+/** How long a node runs on after its pods have ended. The kubelet reports them and removes their volumes then. */
+const HALT_MS = 3000;
+
+function nameOf(pid: number): string | undefined {
+  try {
+    return readFileSync(`/proc/${pid}/comm`, 'utf8').trim();
+  } catch {
+    return undefined;
+  }
+}
+
+function freeze(pid: number): void {
+  try {
+    process.kill(pid, 'SIGSTOP');
+  } catch {
+    // It has just ended.
+  }
+}
+
 /** One node of the lab: a kubelet, containerd and kube-proxy in namespaces of their own. */
 export class Machine {
   readonly node: LabNode;
-  /** Its disk, which outlasts a stop: configuration, logs, images and the pods' volumes. */
+  /** The folder that outlasts a stop: configuration, logs, container images and the disk's image. */
   readonly home: string;
+  readonly disk: NodeDisk;
   readonly #state: LabState;
   readonly #cgroups: Cgroups;
   readonly #procStat: ProcStat;
@@ -33,6 +56,7 @@ export class Machine {
   constructor(state: LabState, node: LabNode) {
     this.node = node;
     this.home = join(state.folder, 'nodes', node.name);
+    this.disk = new NodeDisk(this.home, () => `/proc/${this.#pidOf('containerd')}/root`);
     this.#state = state;
     this.#cgroups = below(state.cgroups, node.name);
     this.#procStat = new ProcStat(node.cores ?? cpus().length);
@@ -54,6 +78,7 @@ export class Machine {
       cniPlugins: dirname(await realpath(await tool('host-local'))),
     });
     for (const [path, text] of Object.entries(files)) await writeFile(join(this.home, path), text);
+    await this.disk.format(this.node.diskMiB);
   }
 
   /** Powers it on, and returns once it can take images. */
@@ -72,13 +97,47 @@ export class Machine {
     this.#state.daemons.expectRunning(this.#daemon);
   }
 
-  /** Pulls the plug: its pods get no signal, and their peers no reset. */
+  /** Its pods get no signal, and their peers no reset. All that they wrote is kept, synced or not. */
   async stop(): Promise<void> {
     if (!this.running) return;
     await unplug(this.#state.sandbox, this.node);
     this.#state.daemons.kill(this.#daemon);
     removeCgroups(this.#cgroups);
     await rm(this.#state.sandbox.reach(this.#run), { recursive: true });
+    this.disk.blockUntilUnmounted();
+  }
+
+  /** Stops it, and its disk forgets all that was not synced. */
+  async cutPower(): Promise<void> {
+    if (!this.running) return;
+    // Frozen and not killed: unmounting the disk would sync it, and a running pod could tell of the disk's errors.
+    processesIn(this.#cgroups).forEach(freeze);
+    await this.disk.dropUnsynced().finally(() => this.stop());
+  }
+
+  /** Tells the kubelet of a shutdown, lets it terminate its pods, and then stops. */
+  async shutDown(): Promise<void> {
+    if (!this.running) return;
+    const began = new Date();
+    process.kill(await waitFor(`logind on ${this.name}`, () => this.#pidOf('logind')), 'SIGUSR2');
+    await waitFor(`the kubelet of ${this.name} to end its pods`, async () => (await this.disk.lastShutdown()) > began);
+    await sleep(HALT_MS);
+    await this.stop();
+  }
+
+  /** Fills its disk until only this share is free. 100 undoes that. */
+  leaveDiskFree(percent: number): Promise<void> {
+    return this.disk.leaveFree(percent);
+  }
+
+  /** Keeps it from all other sites, whatever the links do. With `kubeletOnly`, its pods still get through. */
+  cutUplink({ kubeletOnly = false } = {}): Promise<void> {
+    const { address, podRange } = this.node;
+    return blockUplink(this.#state.sandbox, this.node, kubeletOnly ? [address] : [address, podRange]);
+  }
+
+  healUplink(): Promise<void> {
+    return blockUplink(this.#state.sandbox, this.node, []);
   }
 
   /** Sends only the layers that the node lacks. */
@@ -104,6 +163,12 @@ export class Machine {
     } catch {
       // The node is stopped or still starting, and has no pods to tell.
     }
+  }
+
+  #pidOf(program: string): number {
+    const pid = processesIn(this.#cgroups).find((one) => nameOf(one) === program);
+    if (!pid) throw new Error(`the node ${this.name} is not running`);
+    return pid;
   }
 
   get #daemon(): string {
@@ -136,6 +201,11 @@ export class Machine {
       NODE_ADDRESS: address,
       NODE_LABELS: `${TIER_LABEL}=${site.tier},${SITE_LABEL}=${site.name}`,
       NODE_HOME: this.home,
+      NODE_JS: await tool('node24'),
+      NODE_DISK_IMAGE: this.disk.image,
+      NODE_DISK_MOUNT: DISK_MOUNT,
+      NODE_DISK_OPTIONS: MOUNT_OPTIONS,
+      NODE_KUBELET_FOLDER: KUBELET_FOLDER,
       NODE_RUN: this.#run,
       NODE_CGROUPS: this.#cgroups.map(({ controllers, path }) => `${controllers}:${path}`).join('\n'),
       NODE_PERIOD_US: String(QUOTA_PERIOD_US),
