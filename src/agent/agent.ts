@@ -21,7 +21,7 @@ import { isListed, Relay } from './relay.ts';
 import type { Settings } from './settings.ts';
 import { SpeedMeter } from './speed.ts';
 import { nowSeconds } from './time.ts';
-import { Uplink } from './uplink.ts';
+import { ControllerClient } from './controller-client.ts';
 
 const SLOT_SECONDS = 1;
 const KEEP_ALIVE_MS = 65_000;
@@ -48,7 +48,7 @@ class NodeAgent {
   readonly #metrics = new Metrics();
   readonly #cpu: CpuMeter;
   readonly #links: Links;
-  readonly #uplink: Uplink;
+  readonly #controller: ControllerClient;
   readonly #relay: Relay;
   #busyCores: number | undefined;
   #cpuReadable = true;
@@ -59,12 +59,12 @@ class NodeAgent {
     this.#orders = orders;
     this.#cpu = new CpuMeter(settings.procStatFile);
     this.#links = new Links(probes, settings.bandwidthProbeBytesPerDay);
-    this.#uplink = new Uplink({
+    this.#controller = new ControllerClient({
       controllerUrl: settings.controllerUrl,
       tokenFile: settings.tokenFile,
       lookup: cachedLookup(join(settings.dataDirectory, 'addresses.json')),
       report: () => this.#report(),
-      obey: (next) => this.#obey(next),
+      applyOrders: (next) => this.#applyOrders(next),
       log,
     });
     this.#relay = new Relay({
@@ -72,11 +72,11 @@ class NodeAgent {
       orders,
       pods: this.#pods,
       knobsFor: (routes, report) => this.#governor.knobsFor(routes, report),
-      hurry: () => this.#uplink.hurry(),
+      hurry: () => this.#controller.hurry(),
     });
     registerMeters(this.#metrics, {
       report: () => this.#report(),
-      isConnected: () => this.#uplink.connected,
+      isConnected: () => this.#controller.connected,
       probeBytes: () => probes.sentBytes,
       refused: this.#relay.refused,
     });
@@ -99,7 +99,7 @@ class NodeAgent {
       );
       this.#links.follow(this.#orders.current?.peers ?? []);
       this.#log.info('started', { hasOrders: this.#orders.current !== undefined });
-      await Promise.all([this.#uplink.run(signal), this.#speed.run(signal), this.#runSlots(signal)]);
+      await Promise.all([this.#controller.run(signal), this.#speed.run(signal), this.#runSlots(signal)]);
     } finally {
       this.#links.follow([]);
       for (const server of servers) server.close().closeAllConnections();
@@ -144,7 +144,7 @@ class NodeAgent {
     }
   }
 
-  #obey(orders: NodeOrders): void {
+  #applyOrders(orders: NodeOrders): void {
     this.#orders.replace(orders);
     this.#links.follow(orders.peers);
     this.#pods.retain((report) => isListed(this.#orders.app(report.app)?.routes, this.#settings.nodeName, report));

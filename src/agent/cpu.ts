@@ -21,9 +21,9 @@ function parseProcStat(text: string): CpuTimes {
 }
 
 /**
- * Measures the cores in use by everything on the node: the busy share of the file's own time, which no delay in
- * reading can distort, times the pace of that time. The pace is the number of cores, which on a node that is itself
- * a container may be a fraction.
+ * Measures the cores in use on the node, as utilization times the number of cores. Utilization comes from the file's
+ * own ticks, so a late read does not distort it. The number of cores is the long-run rate of those ticks, and may be a
+ * fraction on a node that is itself a container.
  */
 export class CpuMeter {
   readonly #file: string;

@@ -14,7 +14,10 @@ export interface App {
   routesDigest: string;
 }
 
-/** The controller's last orders. They are kept on disk, so an agent that restarts in an outage still has them. */
+/**
+ * The node's configuration as the controller last sent it: routes, keys and peers to probe. It is cached on disk, so an
+ * agent that restarts during a WAN outage still has it.
+ */
 export class Orders {
   readonly #file: string;
   readonly #log: Logger;

@@ -3,7 +3,7 @@
 import { quantile } from '../model/estimators.ts';
 import { pause } from '../system/pause.ts';
 
-/** What a round takes on the reference core, of speed 1: a virtual core of an AMD EPYC cloud server. */
+/** The CPU time of one round on the reference core, of speed 1: a virtual core of an AMD EPYC cloud server. */
 const REFERENCE_SECONDS = 0.00048;
 /** Noise only ever adds time, so the figure comes from the quickest rounds of the last ten minutes or so. */
 const QUANTILE = 0.03;

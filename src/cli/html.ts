@@ -17,7 +17,9 @@ export function htmlOption(): Option {
   });
 }
 
-/** Replaces only a page or an empty file, so that a slip such as `--html app.yaml` costs nothing. */
+/**
+ * Writes the page. It overwrites only HTML or an empty file, so that a slip such as `--html app.yaml` loses nothing.
+ */
 export async function writeHtml(path: string, data: PageData): Promise<void> {
   const old = /\.html?$/i.test(path) ? '' : await readFile(path, 'utf8').catch(() => '');
   if (old !== '' && !/^<!doctype html>/i.test(old)) {

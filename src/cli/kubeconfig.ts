@@ -29,14 +29,14 @@ function read(path: string): KubeConfig {
   try {
     config.loadFromFile(path, { onInvalidEntry: 'filter' });
   } catch (error) {
-    // A YAML error goes on to quote the file, which holds keys.
+    // Keep only the first line: a YAML error goes on to quote the file, which holds credentials.
     const [cause] = error instanceof Error ? error.message.split('\n') : [];
     throw new InputError(`the kubeconfig ${path} cannot be read: ${cause ?? ''}`);
   }
   return config;
 }
 
-/** The library finds the first entry of a name, so the first file wins. */
+/** Merges kubeconfigs as kubectl does: for each name, the first file wins. */
 function merged(files: KubeConfig[]): KubeConfig {
   const config = new KubeConfig();
   config.loadFromOptions({

@@ -22,7 +22,7 @@ export const manifestsCommand = command('manifests', 'Print what installs Headwa
     printResult(flags, { apiVersion: 'v1', kind: 'List', items }, () => text.trimEnd());
   });
 
-/** It goes between quotes in the YAML, so it may hold only what a reference holds. */
+/** Parses an image reference. It is substituted into quoted YAML, so any other character is refused. */
 function imageReference(text: string): string {
   if (/^\w[\w.:/@-]{0,511}$/.test(text) && !text.includes('//')) return text;
   throw new InvalidArgumentError('Give an image, as in registry.example.org/headwater:0.1.0.');

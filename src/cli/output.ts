@@ -17,7 +17,7 @@ export function printWarning(message: string): void {
   for (const line of message.split('\n')) printProgress(`warning: ${line}`);
 }
 
-/** Names and messages come from files and clusters, and must not steer the terminal. */
+/** Escapes control characters, so that text from a file or a cluster cannot send escape sequences to the terminal. */
 function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]/gu, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`);
 }

@@ -2,7 +2,7 @@ import { formatSeconds, significant } from '../api/units.ts';
 import type { Replay } from '../simulator/replay.ts';
 import { formatTable } from './table.ts';
 
-/** JSON has the whole log. */
+/** The most log entries in the text report. The JSON has them all. */
 const MOST_LOG_LINES = 60;
 
 export function simulationJson({ sinks, timeline, stalled, ...rest }: Replay): object {

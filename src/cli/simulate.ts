@@ -36,7 +36,7 @@ interface SimulateFlags extends OutputOptions, HtmlFlag, CurveOptions {
 }
 
 const PERIODS = 24;
-/** With no `--duration`: what follows the script's last incident, and the most intervals. */
+/** With no `--duration`: how long to run past the script's last incident, and the most intervals of a load curve. */
 const DEFAULT_RUN = { tailSeconds: 3600, mostIntervals: 2880 };
 const MOST_INTERVALS = 1_000_000;
 const MOST_VISITS_PER_EVENT = 10_000;
@@ -64,7 +64,7 @@ export const simulateCommand = command('simulate', 'Run a StreamApp and the cont
   .addOption(htmlOption())
   .action(async (file: string, flags: SimulateFlags) => {
     const app = await readStreamApp(file, flags.app);
-    refuseExplosion(app);
+    checkFanOut(app);
     const topology = (await readTopology(flags.topology)).spec;
     if (topology.restrictions?.some((restriction) => restriction.app === app.metadata.name))
       printWarning("the Topology's restrictions hold for one plan, and are not simulated");
@@ -88,7 +88,7 @@ export const simulateCommand = command('simulate', 'Run a StreamApp and the cont
     }
   });
 
-function refuseExplosion({ spec, status }: StreamApp): void {
+function checkFanOut({ spec, status }: StreamApp): void {
   const pipeline = pipelineOf(spec, status);
   const { graph, operators } = flowOf(pipeline);
   const heads = operators.filter((_, index) => graph.inputs[index]?.length === 0);

@@ -1,4 +1,4 @@
-// The live view as resources that `plan` reads, such that it poses the problem that the controller searches.
+// Converts the leader's live view to resources, on which `plan` solves the same problem as the controller.
 import { API_VERSION } from '../api/names.ts';
 import type { StreamAppStatus } from '../api/status.ts';
 import type { Taint, Topology, TopologyRestriction } from '../api/topology.ts';
@@ -7,7 +7,7 @@ import type { LiveTopology } from '../protocol/live.ts';
 import type { Facts } from '../ui/explain/facts.ts';
 import type { Situation } from '../ui/explain/situation.ts';
 
-/** Far finer than any measurement, and still short enough to read. */
+/** Significant digits in a snapshot: finer than any measurement, and still short enough to read. */
 const DIGITS = 5;
 
 const NOT_READY: Taint = { key: 'node.kubernetes.io/not-ready', effect: 'NoSchedule' };

@@ -25,7 +25,9 @@ export const snapshotCommand = clusterCommand('snapshot', 'Print the live Topolo
     }),
   );
 
-/** Where only one app can be meant, it is seen as that app sees it, so that a plan does not count the app twice. */
+/**
+ * The cluster's Topology. If only one app can be meant, its own load is not reserved, or a plan would count it twice.
+ */
 async function wholeCluster(reader: Reader): Promise<Topology> {
   const { apps } = await reader.leader.index().catch(unreadable);
   const near = apps.filter(({ namespace }) => namespace === reader.namespace);

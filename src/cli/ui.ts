@@ -14,7 +14,7 @@ export const uiCommand = clusterCommand('ui', "Serve a read-only page of a names
     withReader(flags, async (reader) => {
       const { Feed } = await import('../ui/feed.ts');
       const feed = new Feed(reader, app);
-      // A wrong cluster or name is better told in the terminal than on the page.
+      // Fail early, so that a wrong cluster or name is reported in the terminal and not on the page.
       await (app === undefined ? feed.names() : reader.stored(app));
       const site = { document: await pageDocument(), look: (name?: string) => feed.look(name) };
       const server = await servePage(site, flags.port).catch((error: unknown) => {

@@ -5,7 +5,7 @@ import { readText } from './input/text.ts';
 import { type OutputOptions, printProgress, printResult, printWarning } from './output.ts';
 
 interface Report {
-  /** Those that passed. */
+  /** The resources that are valid. */
   resources: { file: string; kind: string; name: string }[];
   errors: Diagnostic[];
   warnings: Diagnostic[];

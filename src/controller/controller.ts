@@ -5,7 +5,7 @@ import { hostname } from 'node:os';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { FIELD_MANAGER } from '../api/names.ts';
 import { KubeClient } from '../kube/client.ts';
-import { Election } from '../kube/lease.ts';
+import { Election } from '../kube/leader-election.ts';
 import { LEASE_NAME } from '../protocol/live.ts';
 import { messageOf } from '../system/errors.ts';
 import { pause } from '../system/pause.ts';

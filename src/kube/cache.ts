@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Logger } from '../telemetry/log.ts';
 import type { KubeClient } from './client.ts';
-import { type Mirror, Reflector } from './reflector.ts';
+import { type Store, Reflector } from './reflector.ts';
 import { keyOf, type ObjectMeta, type ObjectRef, pathOf, type Resource } from './resource.ts';
 
 export interface Cached {
@@ -14,7 +14,7 @@ export interface CacheOptions<T extends Cached> {
   resource: Resource;
   /** Parses an object, keeping only the fields that it names. */
   schema: z.ZodType<T>;
-  /** Absent, the whole cluster. */
+  /** The namespaces to watch; all of them if absent. */
   namespaces?: readonly string[];
   labelSelector?: string;
   fieldSelector?: string;
@@ -26,7 +26,7 @@ export type Listener<T> = (before: T | undefined, after: T | undefined) => void;
 
 const Named = z.object({ metadata: z.object({ name: z.string(), namespace: z.string().optional() }) });
 
-/** The objects of one kind, kept up to date by watches. */
+/** An informer cache: the objects of one kind, kept up to date by a reflector for each namespace. */
 export class WatchCache<T extends Cached> {
   readonly #options: CacheOptions<T>;
   readonly #objects = new Map<string, T>();
@@ -39,7 +39,7 @@ export class WatchCache<T extends Cached> {
     this.#options = options;
     this.#reflectors = [...new Set(namespaces ?? [undefined])].map((namespace) => {
       const collection = { path: pathOf(resource, { namespace }), labelSelector, fieldSelector };
-      return new Reflector({ client, log, collection, mirror: this.#mirror(namespace), silenceSeconds });
+      return new Reflector({ client, log, collection, store: this.#store(namespace), silenceSeconds });
     });
   }
 
@@ -67,7 +67,7 @@ export class WatchCache<T extends Cached> {
     signal.addEventListener('abort', () => this.#listeners.delete(listener));
   }
 
-  /** Returns a look-up of the objects that `groupOf` puts in a group. Call it before `run`. */
+  /** Adds an index on the key that `groupOf` gives, and returns its look-up. Call it before `run`. */
   index(groupOf: (object: T) => string | undefined): (group: string) => T[] {
     const groups = new Map<string, Map<string, T>>();
     this.#indexers.push((before, after) => {
@@ -83,7 +83,7 @@ export class WatchCache<T extends Cached> {
     return (group) => [...(groups.get(group)?.values() ?? [])];
   }
 
-  #mirror(namespace: string | undefined): Mirror {
+  #store(namespace: string | undefined): Store {
     const keyOfRaw = (object: unknown): string => keyOf(Named.parse(object).metadata);
     const put = (object: unknown): void => this.#put(keyOfRaw(object), object);
     return {

@@ -9,7 +9,7 @@ import { type Manifest, type ObjectRef, pathOf, type Resource } from './resource
 const REQUEST_TIMEOUT_MS = 20_000;
 const THROTTLED_ATTEMPTS = 4;
 
-/** The API server's refusal. */
+/** An error status from the API server. */
 export class ApiError extends Error {
   readonly status: number;
 
@@ -29,7 +29,7 @@ export class KubeClient {
   readonly #fieldManager: string;
   readonly #mayWrite: () => boolean;
 
-  /** `mayWrite` is asked before each write, so that a leader whose lease has lapsed changes nothing. */
+  /** `mayWrite` fences writes: it is checked before each, so that a leader whose lease has lapsed changes nothing. */
   constructor(config: KubeConfig, fieldManager: string, mayWrite: () => boolean = () => true) {
     this.#mayWrite = mayWrite;
     this.#connection = new Connection(config, fieldManager);
@@ -90,7 +90,7 @@ export class KubeClient {
     });
   }
 
-  /** Deletes this very object. It is no error if it has gone already, or has been replaced. */
+  /** Deletes an object, with its UID as a precondition. It is no error if it has gone already, or has been replaced. */
   async delete(resource: Resource, object: ObjectRef & { uid: string }, gracePeriodSeconds?: number): Promise<void> {
     const body = { preconditions: { uid: object.uid }, propagationPolicy: 'Background', gracePeriodSeconds };
     await this.request({ method: 'DELETE', path: pathOf(resource, object), body }).catch((error: unknown) => {

@@ -18,7 +18,7 @@ export interface Subject extends ObjectRef {
 
 const MAX_MESSAGE_LENGTH = 1024;
 
-/** Each object may have a burst of Events for one reason, and then one for each refill. */
+/** The rate limit: a token bucket for each object and reason, which gains one token every `REFILL_MS`. */
 const BURST = 25;
 const REFILL_MS = 60_000;
 
@@ -27,7 +27,7 @@ export class EventRecorder {
   readonly #client: KubeClient;
   readonly #log: Logger;
   readonly #component: string;
-  /** For each object and reason, when its burst will be whole again. */
+  /** For each object and reason, when its bucket will be full again. */
   readonly #refilledAtMs = new Map<string, number>();
 
   constructor(client: KubeClient, log: Logger, component: string) {

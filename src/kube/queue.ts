@@ -6,20 +6,23 @@ export interface QueueOptions {
   spacingMs: number;
   /** Does the work for a key, and returns the milliseconds after which to do it again, if ever. */
   work: (key: string) => Promise<number | undefined>;
-  /** Told of each rejection. The key is then tried again after a wait that grows. */
+  /** Called on each rejection of `work`. The key is then retried with exponential backoff. */
   onError: (key: string, error: unknown) => void;
 }
 
 const RETRY_BASE_MS = 250;
 const RETRY_MAX_MS = 30_000;
 
-/** A first-come queue of keys. A key waits in it at most once, and is never worked on twice at the same time. */
+/**
+ * A rate-limited work queue, as in client-go. Keys run in FIFO order, wait in it at most once, and are never worked on
+ * twice at the same time.
+ */
 export class WorkQueue {
   readonly #options: QueueOptions;
   readonly #waiting = new Set<string>();
   readonly #running = new Map<string, Promise<void>>();
-  /** Keys that may not run yet, after a run or a failure. */
-  readonly #resting = new Map<string, NodeJS.Timeout>();
+  /** Keys that are waiting out `spacingMs` after a run, or their backoff after a failure. */
+  readonly #rateLimited = new Map<string, NodeJS.Timeout>();
   readonly #scheduled = new Map<string, NodeJS.Timeout>();
   readonly #failures = new Map<string, number>();
   #isClosed = false;
@@ -38,9 +41,9 @@ export class WorkQueue {
     this.#dispatch();
   }
 
-  /** Adds a key whose input has changed, so that past failures say nothing of its next run. */
+  /** Adds a key and resets its backoff, for when its input has changed. */
   addAfresh(key: string): void {
-    if (this.#failures.delete(key)) cancel(this.#resting, key);
+    if (this.#failures.delete(key)) cancel(this.#rateLimited, key);
     this.add(key);
   }
 
@@ -49,13 +52,13 @@ export class WorkQueue {
     this.#isClosed = true;
     this.#waiting.clear();
     await Promise.all(this.#running.values());
-    for (const timer of [...this.#resting.values(), ...this.#scheduled.values()]) clearTimeout(timer);
+    for (const timer of [...this.#rateLimited.values(), ...this.#scheduled.values()]) clearTimeout(timer);
   }
 
   #dispatch(): void {
     for (const key of this.#waiting) {
       if (this.#running.size >= this.#options.concurrency) return;
-      if (this.#running.has(key) || this.#resting.has(key)) continue;
+      if (this.#running.has(key) || this.#rateLimited.has(key)) continue;
       this.#waiting.delete(key);
       cancel(this.#scheduled, key);
       this.#running.set(
@@ -67,7 +70,7 @@ export class WorkQueue {
 
   async #run(key: string): Promise<void> {
     const { work, onError, spacingMs } = this.#options;
-    let restMs = spacingMs;
+    let delayMs = spacingMs;
     try {
       const againMs = await work(key);
       this.#failures.delete(key);
@@ -75,11 +78,11 @@ export class WorkQueue {
     } catch (error) {
       const failures = (this.#failures.get(key) ?? 0) + 1;
       this.#failures.set(key, failures);
-      restMs = Math.max(spacingMs, backoffMs(failures, RETRY_BASE_MS, RETRY_MAX_MS));
+      delayMs = Math.max(spacingMs, backoffMs(failures, RETRY_BASE_MS, RETRY_MAX_MS));
       this.add(key);
       onError(key, error);
     }
-    later(this.#resting, key, restMs, () => this.#dispatch());
+    later(this.#rateLimited, key, delayMs, () => this.#dispatch());
     this.#running.delete(key);
     this.#dispatch();
   }

@@ -9,7 +9,7 @@ import { backoffMs } from './backoff.ts';
 import { ApiError, hasStatus, type KubeClient } from './client.ts';
 
 const PAGE_SIZE = 250;
-/** The server is asked to end each watch after this long, so one that outlasts it by the grace is dead. */
+/** The server is asked to end each watch after this long. One that lasts `GRACE_SECONDS` longer is taken as dead. */
 const WATCH_SECONDS = 45;
 const GRACE_SECONDS = 10;
 /** A watch that ends sooner than this counts as a failure. */
@@ -21,8 +21,8 @@ export interface Collection {
   fieldSelector?: string;
 }
 
-/** Takes what a reflector sees. */
-export interface Mirror {
+/** The store that a reflector keeps in step with the API server. */
+export interface Store {
   /** Begins a full listing. The listing's objects go to `put`, and `end` follows the last of them. */
   relist(): { put(object: unknown): void; end(): void };
   put(object: unknown): void;
@@ -40,7 +40,7 @@ const WatchFailure = z.object({ code: z.number(), message: z.string().default(''
 export interface ReflectorOptions {
   client: KubeClient;
   collection: Collection;
-  mirror: Mirror;
+  store: Store;
   log: Logger;
   silenceSeconds?: number;
 }
@@ -54,7 +54,7 @@ export class Reflector {
     this.#options = options;
   }
 
-  /** Whether the mirror has been filled, and the watch is not known to have failed since. */
+  /** Whether the store has synced, and the watch is not known to have failed since. */
   get isCurrent(): boolean {
     return this.#isCurrent;
   }
@@ -81,9 +81,9 @@ export class Reflector {
   }
 
   async #list(signal: AbortSignal): Promise<string> {
-    const { client, mirror } = this.#options;
+    const { client, store } = this.#options;
     const { path, ...selectors } = this.#options.collection;
-    const listing = mirror.relist();
+    const listing = store.relist();
     for (let next: string | undefined; ;) {
       const query = { ...selectors, limit: String(PAGE_SIZE), continue: next };
       const page = Page.parse(
@@ -123,8 +123,8 @@ export class Reflector {
       const { code, message } = WatchFailure.parse(object);
       throw new ApiError(code, message);
     }
-    if (type === 'DELETED') this.#options.mirror.remove(object);
-    else if (type !== 'BOOKMARK') this.#options.mirror.put(object);
+    if (type === 'DELETED') this.#options.store.remove(object);
+    else if (type !== 'BOOKMARK') this.#options.store.put(object);
     this.#resourceVersion = Versioned.parse(object).metadata.resourceVersion;
   }
 }
@@ -134,7 +134,10 @@ function isOutOfDate(error: unknown): boolean {
   return hasStatus(error, 410, 504);
 }
 
-/** Runs work under a time limit and the caller's signal. `AbortSignal.any` leaks from a long-lived signal on Node 20. */
+/**
+ * Runs `work` under a time limit and the caller's signal. `AbortSignal.any` is avoided, since on Node 20 it leaks from
+ * a long-lived signal.
+ */
 async function within<T>(seconds: number, outer: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const limit = new AbortController();
   const abort = (): void => limit.abort();

@@ -6,7 +6,7 @@ export interface ClusterNode {
   readonly name: string;
   readonly tier: Tier;
   readonly site: string;
-  /** Of one core; a cloud server's is about 1. */
+  /** The relative speed of one core. A cloud server's is about 1. */
   readonly speed: number;
   readonly cores: number;
   readonly memoryBytes: number;
@@ -26,7 +26,10 @@ export interface Link {
   readonly bitsPerSecond: number;
 }
 
-/** A Topology in numbers. Indexes of `nodes` and `links` are cached, so replace those arrays and never edit them. */
+/**
+ * A Topology with its units parsed. Indexes of `nodes` and `links` are cached, so replace those arrays; never edit
+ * them.
+ */
 export interface Cluster {
   readonly nodes: readonly ClusterNode[];
   readonly links: readonly Link[];

@@ -4,14 +4,17 @@ import { isEnd, type PipelineOperator } from './pipeline.ts';
 import type { PlacementProblem } from './problem.ts';
 import { allowedBy, placementRules, type Rule, taintRule } from './rules.ts';
 
-/** Where each operator may run, whatever the load. Operators are known by their index in the pipeline. */
+/**
+ * The nodes that each operator may run on, whatever the load: the filtering step of scheduling. Operators are known by
+ * their index in the pipeline.
+ */
 export class Eligibility {
   readonly #problem: PlacementProblem;
   readonly #rules: Rule[][];
   readonly #loopSites: string[][];
   /** The edge sites that each source and sink may be at. */
   readonly #edgeSites: string[][];
-  /** The sources and sinks that have yet to settle on one site. */
+  /** The sources and sinks that have no home site yet, and could run at several. */
   readonly homeless: string[] = [];
 
   constructor(problem: PlacementProblem, graph: Graph = graphOf(problem.pipeline)) {
@@ -24,7 +27,7 @@ export class Eligibility {
     for (const [index, operator] of operators.entries()) this.#restrict(operator, index);
   }
 
-  /** In the cluster's order. */
+  /** The nodes that an operator may run on, in the cluster's order. */
   nodesFor(operator: number): ClusterNode[] {
     const rules = this.#rules[operator]!;
     return this.#problem.cluster.nodes.filter((node) => allowedBy(rules, node));
@@ -46,19 +49,23 @@ export class Eligibility {
     return nodes.length === 0 ? 'the cluster has no nodes' : undefined;
   }
 
-  /** The edge sites whose own loop, from a source to a sink, the operator is part of. It should run at one of them. */
+  /**
+   * The edge sites where the operator lies between a local source and a local sink (the site's "loop"). It should run
+   * at one of them, so that the loop survives a WAN outage.
+   */
   loopSites(operator: number): readonly string[] {
     return this.#loopSites[operator]!;
   }
 
+  /** Pins a source or sink to its home site, where it first ran. Returns the edge sites that it may be at. */
   #keepAtHome({ name }: PipelineOperator, operator: number): string[] {
     const { cluster, start, restrictions } = this.#problem;
     const matching = this.nodesFor(operator);
     const sites = new Set(matching.map(({ site }) => site));
     const { homeSite, isNew } = restrictions?.get(name) ?? {};
     const home = [homeSite, isNew ? undefined : findNode(cluster, start.get(name))?.site].find(
-      // A home whose nodes are all gone is still home, unless the placement now names another place.
-      (site) => site !== undefined && (sites.has(site) || this.#awaits(operator, site)),
+      // A home site stays in force when all its nodes are gone, unless the placement now names another site or node.
+      (site) => site !== undefined && (sites.has(site) || this.#isEmptyHome(operator, site)),
     );
     if (home !== undefined) {
       this.#rules[operator]!.push({
@@ -72,11 +79,13 @@ export class Eligibility {
     return [...new Set(atEdge.map(({ site }) => site))];
   }
 
-  #awaits(operator: number, home: string): boolean {
+  /** Whether the home site has no nodes at present, while the operator's placement still allows it. */
+  #isEmptyHome(operator: number, home: string): boolean {
     const { node, site = home } = this.#problem.pipeline.operators[operator]!.placement;
     return node === undefined && site === home && !this.#problem.cluster.nodes.some((other) => other.site === home);
   }
 
+  /** Applies `locality: PreferSite`. */
   #keepLocal(graph: Graph): void {
     const { operators } = this.#problem.pipeline;
     const sitesOf = (role: 'isSource' | 'isSink', settledOnly: boolean): Set<string>[] =>
@@ -103,6 +112,7 @@ export class Eligibility {
     }
   }
 
+  /** Applies taints and the problem's `Restriction`s. */
   #restrict({ name, kind, placement }: PipelineOperator, operator: number): void {
     const { frozen, onlyNodes, avoidNodes, tolerations } = this.#problem.restrictions?.get(name) ?? {};
     const start = this.#problem.start.get(name);

@@ -1,19 +1,19 @@
 // Smoothing for measurements that come at uneven times and cover uneven numbers of events.
 
-/** A weighted mean that forgets, kept as two sums so that it is unbiased from its first sample. */
+/** An exponentially weighted moving average (EWMA), kept as two sums so that it is unbiased from its first sample. */
 export interface Mean {
   sum: number;
   weight: number;
 }
 
-/** The share of the past to keep after some time. */
+/** The EWMA's decay factor over `elapsedSeconds`, for a time constant of `memorySeconds`. */
 export function retention(elapsedSeconds: number, memorySeconds: number): number {
   return Math.exp(-elapsedSeconds / memorySeconds);
 }
 
 /**
- * Adds a sample, keeping the share `keep` of the past but at least `leastWeight` of it,
- * so that a mean over rare events still rests on several.
+ * Adds a sample to an EWMA. The past decays by the factor `keep`, but not below a weight of `leastWeight`, so that a
+ * mean over rare events still rests on several.
  */
 export function blend(mean: Mean | undefined, sample: Mean, keep: number, leastWeight = 0): Mean | undefined {
   if (!(sample.weight > 0 && Number.isFinite(sample.sum))) return mean;
@@ -29,27 +29,29 @@ export function valueOf(mean: Mean | undefined): number | undefined {
 }
 
 /**
- * A quantity that holds a level for a while and then shifts. While the level holds it is averaged over a long time, so
- * that noise does not reach decisions; when the recent mean leaves the noise behind, the average starts again.
+ * An average with level-shift detection. While the level holds it is averaged over a long time, so that noise does not
+ * reach decisions. When the recent mean departs from it by more than the noise explains, the average restarts.
  */
 export interface Estimate {
   recent: Mean;
   steady: Mean;
-  /** The mean distance of a sample from the steady value, as a share of it. */
+  /** The mean absolute deviation of samples from the steady value, as a share of it. */
   noise?: Mean;
-  /** The last sample showed a shift, so it may have straddled two levels. */
+  /** Whether the last sample was a shift. It may span both levels, so the next one restarts the average again. */
   shifted?: boolean;
 }
 
-/** The steady value and the noise are remembered this many times longer than the recent mean. */
+/** The time constants of the steady value and of the noise, as multiples of the recent mean's. */
 const MEMORY = { steady: 10, noise: 100 };
 /** A shift is a recent mean this many times the noise, and at least `LEAST_SHIFT`, away from the steady value. */
 const SHIFT_IN_NOISES = 3;
 const LEAST_SHIFT = 0.1;
-/** One sample counts for no more noise than this. */
+/** The cap on one sample's contribution to the noise. */
 const MOST_NOISE = 0.5;
 
-/** Adds a sample. One lighter than `leastWeight` is too small to stand alone, and `keep` is as for `blend`. */
+/**
+ * Adds a sample to an `Estimate`. One under `leastWeight` cannot restart the average alone. `keep` is as for `blend`.
+ */
 export function track(known: Estimate | undefined, sample: Mean, keep: number, leastWeight = 0): Estimate | undefined {
   const recent = blend(known?.recent, sample, keep, leastWeight);
   if (!recent || recent === known?.recent) return known;
@@ -61,7 +63,8 @@ export function track(known: Estimate | undefined, sample: Mean, keep: number, l
   const usual = valueOf(known.noise) ?? MOST_NOISE / 2;
   const threshold = Math.max(LEAST_SHIFT, SHIFT_IN_NOISES * usual);
   const shifted = relativeDistance(valueOf(recent), valueOf(known.steady)) > threshold;
-  // A shift is not noise. It still counts for a little, or a quantity that has turned noisy would shift for ever.
+  // A shift's deviation is capped at the threshold. Were it left out, a signal that had become noisier would never
+  // raise the noise estimate, and would count as shifting for ever.
   const distance = Math.min(
     MOST_NOISE,
     shifted ? threshold : 1,
@@ -77,12 +80,12 @@ export function track(known: Estimate | undefined, sample: Mean, keep: number, l
     : { recent, steady: blend(known.steady, sample, longKeep, leastWeight) ?? recent, noise };
 }
 
-/** A delay has collapsed when its recent mean, over at least so many events, is this share of the steady one. */
+/** A delay has collapsed when its recent mean, over at least `events`, is under `share` of the steady one. */
 const COLLAPSE = { share: 0.25, events: 5 };
 
 /**
- * As `track`, for a delay. A queue that clears takes it down by orders of magnitude, and looks like noise on the way.
- * No fall is more than the whole level, so `track` alone would never again see one as a shift.
+ * As `track`, but it also restarts when a delay collapses, as it does when a queue clears. Such a fall inflates the
+ * noise until the threshold passes 100%, which no fall can reach, so `track` alone would miss it.
  */
 export function trackDelay(
   known: Estimate | undefined,

@@ -32,7 +32,7 @@ export interface StreamTime extends Traffic {
 
 export interface SinkLatency {
   name: string;
-  /** The mean over its paths, by their rates. */
+  /** The mean latency of the paths into the sink, weighted by their rates. */
   seconds: number;
   targetSeconds: number | undefined;
 }
@@ -40,7 +40,7 @@ export interface SinkLatency {
 /** What the model says of one placement. A time is infinite where a queue is unstable or a node or link is missing. */
 export interface Evaluation {
   feasible: boolean;
-  /** Eq. 8. */
+  /** The sum of the latencies of all paths from a source to a sink (Eq. 8). */
   aggregateLatencySeconds: number;
   wanBitsPerSecond: number;
   standing: Standing;
@@ -53,7 +53,9 @@ export interface Evaluation {
   links: LinkLoad[];
   /** The worst first. */
   violations: Violation[];
-  /** The operators of a site's own loop that run elsewhere. That is allowed when the site has no room. */
+  /**
+   * The operators between a source and a sink of one edge site that run elsewhere. It is allowed when the site is full.
+   */
   displaced: { operator: string; site: string }[];
 }
 
@@ -65,6 +67,7 @@ interface Subject {
   violations: Violation[];
 }
 
+/** Predicts a placement's latencies and loads, and lists the constraints that it breaks. */
 export function evaluate(problem: PlacementProblem, placement: Placement = problem.start): Evaluation {
   const { pipeline, cluster } = problem;
   const flow = flowOf(pipeline);

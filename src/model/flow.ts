@@ -10,7 +10,7 @@ export interface Traffic {
 }
 
 export interface StreamTraffic extends Traffic {
-  /** Its part of all that its receiver takes in. */
+  /** Its share of its receiver's input rate. */
   share: number;
 }
 
@@ -50,7 +50,7 @@ function takeIn(pipeline: Pipeline, flow: Flow, operator: number): void {
   }
   if (!isSource) return;
 
-  // A source behind a broker knows better than the broker's profile what reaches it.
+  // A source's own profile overrides the traffic derived from its input streams, as from an `external` broker.
   const fallback = streams.length > 0 ? input : DEFAULT_SOURCE;
   input.eventsPerSecond = profile.eventsPerSecond ?? fallback.eventsPerSecond;
   input.eventBytes = profile.eventBytes ?? fallback.eventBytes;

@@ -7,7 +7,7 @@ export function operatorSpeed({ speed, cores }: ClusterNode): number {
   return speed * Math.min(1, cores);
 }
 
-/** Eq. 5. */
+/** The mean time that an event waits and is processed at an operator (Eq. 5). */
 export function computationSeconds(cpuSecondsPerEvent: number, eventsPerSecond: number, speed: number): number {
   return queueSeconds(cpuSecondsPerEvent, eventsPerSecond, speed);
 }
@@ -22,7 +22,7 @@ export function communicationSeconds(
   return queueSeconds(8 * eventBytes, eventsPerSecond, bitsPerSecond) + latencySeconds;
 }
 
-/** 1 / (μ − λ), where μ is capacity over work. */
+/** The M/M/1 sojourn time, 1 / (μ − λ), where μ is capacity over work. */
 function queueSeconds(workPerEvent: number, eventsPerSecond: number, capacity: number): number {
   if (workPerEvent === 0) return 0;
   const spare = capacity - workPerEvent * eventsPerSecond;

@@ -16,7 +16,7 @@ import { Wiring } from '../api/wiring.ts';
 export const DEFAULT_SOURCE = { eventsPerSecond: 1, eventBytes: 100 } as const;
 
 export interface OperatorProfile {
-  /** Into a source. Any other operator takes what its streams bring. */
+  /** The input rate, for a source only. Any other operator's follows from its streams. */
   readonly eventsPerSecond?: number | undefined;
   readonly eventBytes?: number | undefined;
   /** On a core of speed 1. */
@@ -50,21 +50,21 @@ export interface PipelineStream {
 
 export interface PipelinePolicy {
   readonly locality: 'PreferSite' | 'Anywhere';
-  /** Of a node's CPU and of a link, from 0 to 1. */
+  /** The highest utilization allowed of a node's CPU and of a link, from 0 to 1. */
   readonly maxUtilization: number;
   readonly maxMoves?: number | undefined;
-  /** The aggregate latency that one megabit a second between sites is worth. */
+  /** The cost of one megabit a second between sites, in seconds of aggregate latency. */
   readonly wanSecondsPerMegabit: number;
 }
 
-/** A StreamApp in numbers. Its streams form no cycle. */
+/** A StreamApp's graph and profiles, with their units parsed. Its streams form no cycle. */
 export interface Pipeline {
   readonly operators: readonly PipelineOperator[];
   readonly streams: readonly PipelineStream[];
   readonly policy: PipelinePolicy;
 }
 
-/** Takes a spec that has passed its check. Each figure that `status` has measured replaces the spec's guess. */
+/** Builds the pipeline of a validated spec. Each figure measured in `status` replaces the spec's estimate. */
 export function pipelineOf(spec: StreamAppSpec, status?: StreamAppStatus): Pipeline {
   const wiring = new Wiring(spec);
   const profiles = new Map(status?.operators?.map(({ name, profile }) => [name, profile]));
@@ -107,6 +107,7 @@ function profileOf({ profile: guess = {}, source, resources }: Operator, measure
   };
 }
 
+/** Whether an operator is a source or a sink. */
 export function isEnd({ isSource, isSink }: PipelineOperator): boolean {
   return isSource || isSink;
 }

@@ -8,17 +8,19 @@ import { type Pipeline, pipelineOf } from './pipeline.ts';
 /** The node of each operator, by name. */
 export type Placement = ReadonlyMap<string, string>;
 
-/** What a caller demands of one operator, beyond the operator's own `placement`. */
+/** Constraints that the caller adds on one operator, beyond the operator's own `placement`. */
 export interface Restriction {
   readonly onlyNodes?: readonly string[] | undefined;
   readonly avoidNodes?: readonly string[] | undefined;
-  /** In place of those in its `placement`. */
+  /** Replaces the tolerations in its `placement`. */
   readonly tolerations?: readonly Toleration[] | undefined;
-  /** It stays on its starting node, whatever else holds. Without a starting node this means nothing. */
+  /** Keeps it on its starting node, overriding every other rule. Ignored if it has no starting node. */
   readonly frozen?: boolean | undefined;
-  /** For a source or sink. By default, the site of its starting node. A site that its `placement` rules out is ignored. */
+  /**
+   * The site that a source or sink must stay at; by default its starting node's. Ignored if its `placement` forbids it.
+   */
   readonly homeSite?: string | undefined;
-  /** It has yet to run, so its starting node makes no site its home. */
+  /** It has not run yet, so its starting node does not set its home site. */
   readonly isNew?: boolean | undefined;
 }
 
@@ -54,7 +56,7 @@ export function restricted(
   return { ...problem, restrictions };
 }
 
-/** The moves from the problem's start to a placement. To place a new operator is not to move it. */
+/** The migrations from the problem's start to a placement. A new operator's first placement is not one. */
 export function migrationsTo({ pipeline, start }: PlacementProblem, placement: Placement): Migration[] {
   return pipeline.operators.flatMap(({ name, kind }) => {
     const [from, to] = [start.get(name), placement.get(name)];

@@ -5,7 +5,7 @@ import type { OperatorPlacement } from '../api/spec.ts';
 import type { Taint } from '../api/topology.ts';
 import type { ClusterNode } from './cluster.ts';
 
-/** All that a placement can ask about. */
+/** The fields of a node that a `placement` can select on. */
 type Labelled = Pick<ClusterNode, 'name' | 'site' | 'tier' | 'labels'>;
 
 export interface Rule<Node = ClusterNode> {
@@ -33,7 +33,10 @@ export function placementRules({ node, site, tier, nodeSelector = {} }: Operator
   return rules;
 }
 
-/** A node has a tier and a site without these labels too: by its platform's own, or in a Topology. */
+/**
+ * A label's value. The tier and site labels fall back on the node's tier and site, which may have been recognised from
+ * a platform's own labels or given in a Topology.
+ */
 function labelOf({ labels, tier, site }: Labelled, key: string): string | undefined {
   if (Object.hasOwn(labels, key)) return labels[key];
   if (key === TIER_LABEL) return tier;

@@ -1,11 +1,11 @@
 // What makes one placement better than another. The full evaluation and the searches' incremental one share it.
 import type { ClusterNode } from './cluster.ts';
 
-/** In order of importance; less is better in each. */
+/** How good a placement is: a lexicographic objective, with its criteria in order of importance. Less is better. */
 export interface Standing {
   /** The sum of `overloadOf` over all broken constraints: 0 if, and only if, the placement is feasible. */
   readonly overload: number;
-  /** How many operators of a site's own loop run elsewhere. */
+  /** How many operators run away from the edge site that has both their source and their sink. */
   readonly displaced: number;
   /** The sum, over the sinks that miss their latency target, of the excess as a share of the target. */
   readonly lateness: number;

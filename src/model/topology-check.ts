@@ -4,7 +4,7 @@ import { didYouMean, type Problem } from '../api/problem.ts';
 import { Topology, type TopologySpec } from '../api/topology.ts';
 import { parseQuantity, parseSeconds } from '../api/units.ts';
 
-/** A wrong name in each of many links would otherwise be matched against every site. */
+/** Bounds the time spent on "did you mean" hints, each of which compares a name with every site. */
 const MAX_PROBLEMS = 100;
 
 export function checkTopology(value: unknown): Parsed<Topology> {

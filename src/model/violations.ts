@@ -48,7 +48,9 @@ export function slowOperator(name: string, host: ClusterNode, demand: number, sp
   return { constraint: 'Queue', subject: name, message, overload: overloadOf(demand - speed, speed) };
 }
 
-/** The link's own violation measures the excess, so this one adds the least. */
+/**
+ * A stream whose queue is unstable. Its overload is the minimum, since the link's `Bandwidth` violation has the excess.
+ */
 export function slowStream(id: string, bitsPerSecond: number, capacity: number): Violation {
   const message = `stream ${id} cannot keep up: it carries ${formatBitRate(bitsPerSecond)} on a link of ${formatBitRate(capacity)}`;
   return { constraint: 'Queue', subject: id, message, overload: MIN_OVERLOAD };

@@ -1,6 +1,6 @@
 // What the one-pass algorithms share.
 import { MIN_OVERLOAD } from '../model/standing.ts';
-import { rankingOf, type Outcome, type SearchSettings } from './search.ts';
+import { rankingOf, type SearchResult, type SearchSettings } from './search.ts';
 import { NOWHERE } from './space.ts';
 import type { State } from './state.ts';
 
@@ -8,7 +8,7 @@ export function nodesInTier({ space }: State, operator: number, tier: 'edge' | '
   return space.domains[operator]!.filter((node) => space.nodes[node]!.tier === tier);
 }
 
-/** Those of some nodes on which the operator would not be displaced from its site's loop. */
+/** Filters `nodes` to those that keep the operator's site locality. */
 export function preferredSites({ space }: State, operator: number, nodes: Int32Array): Int32Array {
   return nodes.filter((node) => !space.displacedAt[operator]?.[space.siteOf[node]!]);
 }
@@ -18,7 +18,7 @@ export function fallBack(state: State, operator: number): number {
   return firstFit(state, operator, [...nodesInTier(state, operator, 'cloud'), ...nodesInTier(state, operator, 'edge')]);
 }
 
-/** The overload that a lifted operator would add on a node, its streams to placed operators included. */
+/** The overload that an unassigned operator would add on a node, with its streams to placed operators. */
 export function overloadOn(state: State, operator: number, node: number): number {
   const before = state.overload;
   state.move(operator, node);
@@ -27,7 +27,7 @@ export function overloadOn(state: State, operator: number, node: number): number
   return added < MIN_OVERLOAD / 1e3 ? 0 : added;
 }
 
-/** The first of some nodes that a lifted operator fits on, or else the one that it overloads least. */
+/** The first of `nodes` that an unassigned operator fits on, or else the one that it overloads least. */
 export function firstFit(state: State, operator: number, nodes: Iterable<number>): number {
   let best = NOWHERE;
   let least = Infinity;
@@ -39,8 +39,8 @@ export function firstFit(state: State, operator: number, nodes: Iterable<number>
   return best;
 }
 
-/** The result of one pass. Past the limit on moves, those that gain least are taken back. */
-export function outcomeOf(state: State, settings: SearchSettings): Outcome {
+/** The result of a one-pass algorithm. Over `maxMoves`, the migrations that gain least are undone. */
+export function resultOf(state: State, settings: SearchSettings): SearchResult {
   const { space } = state;
   const ranking = rankingOf(space);
   while (state.moves > space.maxMoves) {

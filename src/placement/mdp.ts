@@ -66,7 +66,7 @@ export class Mdp {
   }
 }
 
-/** A state of the process that a search has met. */
+/** A node of the search tree: a state of the MDP that has been visited. */
 export class TreeNode {
   readonly parent: TreeNode | undefined;
   readonly action: number;
@@ -76,7 +76,7 @@ export class TreeNode {
   /** The mean return. */
   value = 0;
   readonly #actionCount: number;
-  /** A shuffle of the actions that is only written where it has been disturbed. */
+  /** A lazy Fisher-Yates shuffle of the untried actions. Only the swapped positions are stored. */
   #swaps: Map<number, number> | undefined;
 
   constructor(mdp: Mdp, parent?: TreeNode, action = -1) {
@@ -90,7 +90,7 @@ export class TreeNode {
     return this.children.length < this.#actionCount;
   }
 
-  /** Takes an untried action at random, in a process that is at this node, and adds the child that it leads to. */
+  /** Expansion: takes a random untried action and adds its child. `mdp` must be in this node's state. */
   expand(mdp: Mdp, random: Random): TreeNode {
     const swaps = (this.#swaps ??= new Map<number, number>());
     const untried = this.#actionCount - this.children.length;

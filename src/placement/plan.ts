@@ -33,7 +33,7 @@ const SEARCHES: Record<Algorithm, Search> = {
   exact,
 };
 
-/** A StreamApp's `spec.placement` will do as it is. */
+/** The options of `plan`. A StreamApp's `spec.placement` can be passed as it is. */
 export interface PlanOptions {
   /** `mcts` by default. */
   readonly algorithm?: Algorithm | undefined;
@@ -68,6 +68,7 @@ export interface Plan {
   secondsToBest: number;
 }
 
+/** Searches for the best placement with the chosen algorithm, and evaluates it against the start. */
 export function plan(problem: PlacementProblem, options: PlanOptions = {}): Plan {
   const settings = settingsOf(options);
   const search = SEARCHES[options.algorithm ?? 'mcts'];
@@ -75,12 +76,12 @@ export function plan(problem: PlacementProblem, options: PlanOptions = {}): Plan
   if (problem.pipeline.policy.locality === 'PreferSite' && space.eligibility.homeless.length > 0) {
     // Locality depends on the sites of the sources and sinks, so a first search chooses those.
     const { assignment } = search(space, { ...settings, timeLimitSeconds: settings.timeLimitSeconds / 2 });
-    space = new Space(settled(space, space.placementOf(assignment)));
+    space = new Space(withHomeSites(space, space.placementOf(assignment)));
   }
-  const outcome = search(space, settings);
+  const result = search(space, settings);
   const searchSeconds = settings.elapsedSeconds();
 
-  const placement = space.placementOf(outcome.assignment);
+  const placement = space.placementOf(result.assignment);
   const after = evaluate(space.problem, placement);
   return {
     placement,
@@ -89,10 +90,10 @@ export function plan(problem: PlacementProblem, options: PlanOptions = {}): Plan
     binding: after.violations[0],
     before: evaluate(problem),
     after,
-    proven: after.feasible && outcome.proven === true,
-    iterations: outcome.iterations,
+    proven: after.feasible && result.proven === true,
+    iterations: result.iterations,
     searchSeconds,
-    secondsToBest: outcome.secondsToBest,
+    secondsToBest: result.secondsToBest,
   };
 }
 
@@ -106,7 +107,7 @@ export function completeStart(problem: PlacementProblem): Placement {
   return new Map([...filled].map(([name, node]) => [name, problem.start.get(name) ?? node]));
 }
 
-/** The problem with its start completed, for an app that is only imagined to have started cloud-only. */
+/** Completes the start as cloud-only, as a baseline for an app that has not run. That start fixes no home sites. */
 export function withImaginedStart(problem: PlacementProblem): PlacementProblem {
   const unplaced = problem.pipeline.operators.filter(({ name }) => !problem.start.has(name));
   if (unplaced.length === 0) return problem;
@@ -115,7 +116,7 @@ export function withImaginedStart(problem: PlacementProblem): PlacementProblem {
   return { ...problem, start: completeStart(problem), restrictions };
 }
 
-/** The problem that an app and a Topology pose with no cluster. */
+/** The placement problem of an app on a Topology file, for the commands that need no cluster. */
 export function offlineProblem(app: StreamApp, topology: TopologySpec): PlacementProblem {
   return withImaginedStart(restricted(problemOf(app, clusterOf(topology)), app.metadata.name, topology.restrictions));
 }
@@ -136,7 +137,8 @@ function settingsOf(options: PlanOptions): SearchSettings {
   };
 }
 
-function settled({ problem, eligibility }: Space, placement: Placement): PlacementProblem {
+/** Fixes the home site of each source and sink that has none, to its site in `placement`. */
+function withHomeSites({ problem, eligibility }: Space, placement: Placement): PlacementProblem {
   const restrictions = new Map(problem.restrictions);
   for (const name of eligibility.homeless) {
     restrictions.set(name, {

@@ -2,7 +2,7 @@
 // each operator the feasible node with the least computation and upstream communication time. RTR-RP sends what feeds
 // only the cloud to the cloud, and keeps the rest at the edge while there is room.
 import { communicationSeconds, computationSeconds } from '../model/latency.ts';
-import { fallBack, nodesInTier, outcomeOf, overloadOn, preferredSites } from './greedy.ts';
+import { fallBack, nodesInTier, resultOf, overloadOn, preferredSites } from './greedy.ts';
 import { deploymentHierarchy } from './hierarchy.ts';
 import type { Search } from './search.ts';
 import { NOWHERE } from './space.ts';
@@ -12,14 +12,14 @@ import type { State } from './state.ts';
 export const rtr: Search = (space, settings) => {
   const state = anchoredState(space);
   placeInOrder(state, (operator) => space.domains[operator]!);
-  return outcomeOf(state, settings);
+  return resultOf(state, settings);
 };
 
 export const rtrRp: Search = (space, settings) => {
   const state = anchoredState(space);
   const feedsEdge = new Set(deploymentHierarchy(state));
   placeInOrder(state, (operator) => nodesInTier(state, operator, feedsEdge.has(operator) ? 'edge' : 'cloud'));
-  return outcomeOf(state, settings);
+  return resultOf(state, settings);
 };
 
 function placeInOrder(state: State, candidatesOf: (operator: number) => Int32Array): void {

@@ -21,7 +21,7 @@ export interface SearchSettings {
   readonly timeLimitSeconds: number;
 }
 
-export interface Outcome {
+export interface SearchResult {
   readonly assignment: Assignment;
   readonly iterations: number;
   readonly secondsToBest: number;
@@ -29,19 +29,19 @@ export interface Outcome {
   readonly proven?: boolean;
 }
 
-export type Search = (space: Space, settings: SearchSettings) => Outcome;
+export type Search = (space: Space, settings: SearchSettings) => SearchResult;
 
 /** Negative if the first is the better. */
 export type Ranking = (a: Score, b: Score) => number;
 
-/** Keeps within the limit on moves, then goes by standing, then by fewer moves. */
+/** Orders placements by their migrations over `maxMoves`, then by `Standing`, then by fewer migrations. */
 export function rankingOf({ maxMoves }: Space): Ranking {
   return (a, b) =>
     Math.max(0, a.moves - maxMoves) - Math.max(0, b.moves - maxMoves) || compareStandings(a, b) || a.moves - b.moves;
 }
 
 /** Counts a search's iterations against its limits, and keeps the best placement that it has seen. */
-export class Progress implements Outcome {
+export class Progress implements SearchResult {
   readonly #settings: SearchSettings;
   readonly #ranking: Ranking;
   readonly assignment: Assignment;
@@ -65,7 +65,7 @@ export class Progress implements Outcome {
     return true;
   }
 
-  /** Whether the state is the best so far. */
+  /** Keeps the state's placement if it is the best so far, and returns whether it was. */
   offer(state: State): boolean {
     if (this.#ranking(state, this.score) >= 0) return false;
     this.assignment.set(state.at);

@@ -5,7 +5,7 @@ import { operatorSpeed } from '../model/latency.ts';
 import type { Placement, PlacementProblem } from '../model/problem.ts';
 import { coreLimit, linkLimit, memoryLimit } from '../model/standing.ts';
 
-/** In place of a node: an operator that has none. */
+/** The node index of an operator that is unassigned. */
 export const NOWHERE = -1;
 
 /** Links are held in a square table, so a search looks at no more sites than this. */
@@ -30,20 +30,22 @@ export class Space {
   readonly domains: readonly Int32Array[];
   /** For each operator, by node: 1 if that is in its domain. */
   readonly allowed: readonly Uint8Array[];
-  /** For each operator of a site's own loop, by site: 1 if it is displaced there. */
+  /**
+   * For each operator between a source and a sink of one edge site, by site: 1 if running there breaks that locality.
+   */
   readonly displacedAt: readonly (Uint8Array | undefined)[];
   /** The operators with more than one node to choose from. */
   readonly movable: Int32Array;
   /** Each operator's starting node, or `NOWHERE` if it has none or must leave it. */
   readonly start: Assignment;
-  /** The moves that a plan may make by choice, after those that it must. */
+  /** The limit on optional migrations: the policy's `maxMoves`, less those forced by a lost or forbidden node. */
   readonly maxMoves: number;
   readonly targets: readonly { sink: number; seconds: number }[];
 
   // By operator.
   readonly cpuSeconds: Float64Array;
   readonly operatorRate: Float64Array;
-  /** The cores of speed 1 that it keeps busy. */
+  /** Its CPU demand, in cores of speed 1. */
   readonly work: Float64Array;
   readonly memoryBytes: Float64Array;
   readonly operatorPaths: Float64Array;
@@ -57,7 +59,7 @@ export class Space {
   readonly eventBytes: Float64Array;
   readonly streamBits: Float64Array;
   readonly streamPaths: Float64Array;
-  /** What it costs to cross between sites, beside the time. */
+  /** Its `wanCostPerMegabit` charge when it crosses between sites, in seconds of latency. */
   readonly wanSeconds: Float64Array;
 
   // By node.
@@ -138,7 +140,7 @@ export class Space {
     return this.from[stream]! + this.to[stream]! - operator;
   }
 
-  /** An operator with no node keeps the name of the one that it started on. */
+  /** Converts indexes to names. An unassigned operator keeps its starting node. */
   placementOf(assignment: Assignment): Placement {
     const { pipeline, start } = this.problem;
     return new Map(
@@ -181,7 +183,10 @@ function maskOf(domain: Int32Array, nodeCount: number): Uint8Array {
   return mask;
 }
 
-/** Past `MAX_SITES`: the sites that operators need, then the cloud's, then those nearest to the needed ones. */
+/**
+ * The nodes that some operator may use. Past `MAX_SITES`, it keeps the sites that operators need, then the cloud's,
+ * then those nearest to the needed ones.
+ */
 function usableNodes(
   cluster: Cluster,
   choices: readonly ClusterNode[][],

@@ -4,21 +4,21 @@ import { MAX_OVERLOAD, MIN_OVERLOAD, overloadOf, type Standing } from '../model/
 import { type Assignment, NOWHERE, type Space } from './space.ts';
 
 export interface Score extends Standing {
-  /** Those made by choice. */
+  /** Optional migrations. Those forced by a lost or forbidden node are not counted. */
   readonly moves: number;
 }
 
 /**
- * A placement, whole or partial, that keeps its score as operators are lifted and put, in time proportional to their
- * streams. It agrees with `evaluate`, but counts an unstable queue or a missing link as overload alone and not also as
- * infinite time, so that overloaded placements can still be told apart.
+ * A placement, whole or partial, with an incrementally updated score: moving an operator takes time in proportion to
+ * its streams. It agrees with `evaluate`, but counts an unstable queue or a missing link as overload alone and not also
+ * as infinite time, so that infeasible placements can still be ranked.
  */
 export class State implements Score {
   readonly space: Space;
-  /** Read it; change it only through the methods. */
+  /** The node of each operator. Change it only through the methods, which keep the score. */
   readonly at: Assignment;
   /** For each node, how many operators it holds. */
-  readonly tenants: Int32Array;
+  readonly operatorsOn: Int32Array;
   overload = 0;
   displaced = 0;
   costSeconds = 0;
@@ -28,7 +28,10 @@ export class State implements Score {
   /** By node, what is left under its limits; negative where it is overloaded. Work is in cores of speed 1. */
   readonly #spareWork: Float64Array;
   readonly #spareBytes: Float64Array;
-  /** Pairs of sites, and after them pairs of slots. A node holds a slot while it has tenants. */
+  /**
+   * Bits a second on each link: first by pair of sites, then by pair of slots for the links inside a site. A node has a
+   * slot only while it holds operators, which bounds the table by operators² and not nodes².
+   */
   readonly #bits: Float64Array;
   readonly #slots: Int32Array;
   readonly #freeSlots: number[];
@@ -41,7 +44,7 @@ export class State implements Score {
     const { operatorCount, siteCount, nodes } = space;
     this.space = space;
     this.at = new Int32Array(operatorCount).fill(NOWHERE);
-    this.tenants = new Int32Array(nodes.length);
+    this.operatorsOn = new Int32Array(nodes.length);
     this.#hopSeconds = space.problem.cluster.hopOverheadSeconds;
     this.#spareWork = space.workLimit.slice();
     this.#spareBytes = space.memoryLimit.slice();
@@ -77,7 +80,7 @@ export class State implements Score {
     return { overload: this.feasible ? 0 : this.overload, displaced, lateness, costSeconds, moves };
   }
 
-  /** Becomes another placement, by moving only the operators that differ. */
+  /** Changes to another placement, by moving only the operators that differ. */
   load(assignment: Assignment): void {
     const { at } = this;
     for (let operator = 0; operator < at.length; operator++) {
@@ -85,7 +88,7 @@ export class State implements Score {
     }
   }
 
-  /** Sums everything again, which sheds the rounding that many moves leave behind. */
+  /** Recomputes the score from scratch, to clear the rounding errors of incremental updates. */
   refresh(): void {
     const assignment = this.at.slice();
     for (let operator = 0; operator < assignment.length; operator++) this.move(operator, NOWHERE);
@@ -93,37 +96,40 @@ export class State implements Score {
     this.load(assignment);
   }
 
-  /** To `NOWHERE` lifts the operator out, with its streams. */
+  /**
+   * Moves an operator and updates the score. A move to `NOWHERE` unassigns it, and takes its streams off their links.
+   */
   move(operator: number, node: number): void {
     const old = this.at[operator]!;
     if (old === node) return;
     this.#latenciesAreStale = true;
     if (old !== NOWHERE) {
       this.#account(operator, old, -1);
-      if (--this.tenants[old]! === 0) {
+      if (--this.operatorsOn[old]! === 0) {
         this.#freeSlots.push(this.#slots[old]!);
         this.#spareWork[old] = this.space.workLimit[old]!;
       }
     }
     this.at[operator] = node;
     if (node !== NOWHERE) {
-      if (this.tenants[node]!++ === 0) this.#slots[node] = this.#freeSlots.pop()!;
+      if (this.operatorsOn[node]!++ === 0) this.#slots[node] = this.#freeSlots.pop()!;
       this.#account(operator, node, 1);
     }
   }
 
-  /** The movable operators that have a part in some overload. */
-  culprits(): number[] {
+  /** The movable operators that are on an overloaded node, cannot keep up, or use a congested link. */
+  overloaded(): number[] {
     const { space, at } = this;
-    const culprits: number[] = [];
+    const overloaded: number[] = [];
     for (const operator of space.movable) {
       const node = at[operator]!;
-      let isCulprit = !this.hasRoom(node, 0, 0) || space.work[operator]! >= space.operatorSpeed[node]!;
+      let isOverloaded = !this.hasRoom(node, 0, 0) || space.work[operator]! >= space.operatorSpeed[node]!;
       const streams = space.streamsOf[operator]!;
-      for (let index = 0; index < streams.length && !isCulprit; index++) isCulprit = this.#isCongested(streams[index]!);
-      if (isCulprit) culprits.push(operator);
+      for (let index = 0; index < streams.length && !isOverloaded; index++)
+        isOverloaded = this.#isCongested(streams[index]!);
+      if (isOverloaded) overloaded.push(operator);
     }
-    return culprits;
+    return overloaded;
   }
 
   #isCongested(stream: number): boolean {
@@ -144,7 +150,7 @@ export class State implements Score {
     return bytes <= this.#spareBytes[node]! && work <= this.#spareWork[node]!;
   }
 
-  /** The overload that a lifted operator would add to a node's CPU and memory; with `sign` −1, that a tenant would. */
+  /** The change in a node's CPU and memory overload if an operator is added or, with `sign` −1, removed. */
   nodeOverload(operator: number, node: number, sign = 1): number {
     const { work, memoryBytes, workCapacity, memoryCapacity } = this.space;
     return (
@@ -158,9 +164,9 @@ export class State implements Score {
     return this.#linkOverload(link, this.#bits[link]!, bits);
   }
 
-  /** The same from one node to another of its site. */
+  /** As `wanOverload`, between two nodes of one site. */
   lanOverload(link: number, sender: number, receiver: number, bits: number): number {
-    const isInUse = this.tenants[sender]! > 0 && this.tenants[receiver]! > 0;
+    const isInUse = this.operatorsOn[sender]! > 0 && this.operatorsOn[receiver]! > 0;
     return this.#linkOverload(link, isInUse ? this.#bits[this.#lanCell(sender, receiver)]! : 0, bits);
   }
 
@@ -173,6 +179,7 @@ export class State implements Score {
     return siteCount * siteCount + this.#slots[sender]! * operatorCount + this.#slots[receiver]!;
   }
 
+  /** Adds an operator and its streams to the score or, with `sign` −1, subtracts them. */
   #account(operator: number, node: number, sign: number): void {
     const { space, at } = this;
     const cpuSeconds = space.cpuSeconds[operator]!;

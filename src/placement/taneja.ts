@@ -1,7 +1,7 @@
 // The module mapping of "Resource aware placement of IoT application modules in Fog-Cloud Computing Paradigm" (Taneja
 // and Davy, 2017), as section V-B describes it. Operators and edge nodes are sorted by CPU, and each operator takes the
 // weakest node that it fits on, found by binary search, or else the cloud. Latency plays no part.
-import { fallBack, nodesInTier, outcomeOf, overloadOn, preferredSites } from './greedy.ts';
+import { fallBack, nodesInTier, resultOf, overloadOn, preferredSites } from './greedy.ts';
 import type { Search } from './search.ts';
 import { NOWHERE } from './space.ts';
 import { anchoredState } from './start.ts';
@@ -15,7 +15,7 @@ export const taneja: Search = (space, settings) => {
     nodes.sort((a, b) => state.spareWork(a) - state.spareWork(b) || a - b);
     state.move(operator, lowerBound(state, operator, nodes) ?? fallBack(state, operator));
   }
-  return outcomeOf(state, settings);
+  return resultOf(state, settings);
 };
 
 function lowerBound(state: State, operator: number, nodes: Int32Array): number | undefined {

@@ -1,6 +1,6 @@
 import { sum } from './numbers.ts';
 
-/** ε: what a count is multiplied by when it is made to forget. */
+/** ε, the paper's forgetting factor: counts are multiplied by it after a drift. */
 export const EPSILON = 0.55;
 /** The paper's grid for throughput, and the unit in which its adjustments are counted. */
 export const THROUGHPUT_STEP = 0.04;

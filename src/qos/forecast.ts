@@ -7,7 +7,7 @@ const TREND_GAINS = [
   { level: 0.6, slope: 0.15 },
 ];
 const ERROR_FORGETTING = 0.92;
-/** The higher, the more the forecaster with the least error has its way. */
+/** The exponent on each forecaster's inverse error. A higher one gives more weight to the best. */
 const SHARPNESS = 4;
 
 interface Forecaster {
@@ -32,8 +32,8 @@ class Trend implements Forecaster {
 }
 
 /**
- * The next slot's input rate. A window suits a load that holds and then jumps, but trails one that climbs all morning.
- * So trends run beside it, and each is trusted according to its recent errors.
+ * Forecasts the next slot's input rate with an ensemble, weighted by recent error. A sliding window suits a load that
+ * jumps between levels but lags behind a ramp, so Holt's linear trends run beside it.
  */
 export class RateForecast {
   readonly #window = new SlidingWindow();

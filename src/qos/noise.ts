@@ -1,10 +1,10 @@
 const SMOOTHING = 0.05;
-/** A drift's one great error says little of the noise that follows it, so it counts as at most this many usual ones. */
+/** An error is clipped to this many mean errors, so that the outlier of a drift does not inflate the estimate. */
 const OUTLIER = 4;
-/** An idle night takes the size so near zero that, held to its outliers, it would need hours to grow back. */
+/** Under this size errors are not clipped. After a long idle time a clipped estimate would need hours to recover. */
 const NONE = 1e-9;
 
-/** The usual size of an error. */
+/** A moving mean of the absolute error, robust to outliers. */
 export class Noise {
   size = 0;
   #count = 0;

@@ -11,7 +11,7 @@ export interface Choice {
 }
 
 export interface LevelProblem {
-  /** Each task's choices, from the cheapest, and what it takes now. */
+  /** For each task: its choices, from the cheapest, and its present load. */
   stages: { choices: Choice[]; usedPercent: number }[];
   /** The most that may be spent. */
   limitPercent: number;
@@ -48,7 +48,7 @@ export const valueIteration: Policy = ({ stages, limitPercent, finalReward }) =>
   });
 };
 
-/** Turns the next stage's values into this one's. A state only leads to later ones, so it can be done in place. */
+/** The Bellman backup of one stage. It works in place, since a state leads only to those with more spent. */
 function backUp(values: Float64Array, best: Uint8Array, choices: Choice[], steps: number[]): void {
   for (let spent = 0; spent <= RESOURCE_STEPS; spent++) {
     let bestValue = -Infinity;

@@ -20,11 +20,11 @@ export interface Work {
 }
 
 export interface Observation extends Action {
-  /** Events let in, whether or not it got to them. */
+  /** Events admitted past shedding, whether or not they were processed in the slot. */
   eventsPerSecond: number;
-  /** What it took of `Slot.busyCores` for those that it did get to. */
+  /** Its part of `Slot.busyCores`, spent on the events that it processed. */
   cores: number;
-  /** How full its own core or limit was, from 0 to 1. */
+  /** The utilization of its own core or CPU limit, from 0 to 1. */
   busyShare: number;
   /** Absent when it processed nothing. */
   work?: Work;
@@ -51,6 +51,7 @@ export interface Piece {
   chains: Chain[];
 }
 
+/** One scheduling period on one node. */
 export interface Slot {
   cores: number;
   /** Everything on the node, other tenants included. */
@@ -68,7 +69,7 @@ export interface Scheduler {
   decide(slot: Slot): Actions;
 }
 
-/** With nothing let in there would be nothing to measure, and no way back. */
+/** The floor on throughput. At 0 the load could not be measured, so the chain would never recover. */
 const LEAST_THROUGHPUT = 0.01;
 
 export function floorOf(chain: Chain): number {

@@ -1,4 +1,4 @@
-/** Waits, but no longer than until `signal` aborts. Returns whether to go on. */
+/** Sleeps for `ms`, or until `signal` aborts. Resolves to false if it has aborted. */
 export function pause(ms: number, signal?: AbortSignal): Promise<boolean> {
   return new Promise((resolve) => {
     const wake = (): void => {

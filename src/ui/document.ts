@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import type { PageData } from './view.ts';
 
-/** With data it is a file that stands alone; without, it asks its server. */
+/** Renders the page. With `data` it is a standalone file; without, it polls its server. */
 export async function pageDocument(data?: PageData): Promise<string> {
   // The build puts these beside the bundle that holds this module.
   const asset = (name: string): Promise<string> => readFile(new URL(name, import.meta.url), 'utf8');

@@ -5,7 +5,7 @@ import { explain } from './explain/explain.ts';
 import { Recorder, withLatestPoints } from './recorder.ts';
 import type { PageData } from './view.ts';
 
-/** A list brings every app's whole spec, so it is not asked for at each look. */
+/** How long the list of apps is cached. Listing fetches every app's whole spec, which is too much for each poll. */
 const LIST_SECONDS = 15;
 
 /** What the live page shows. The cluster is read only when a page asks. */
@@ -20,7 +20,7 @@ export class Feed {
     this.#firstApp = firstApp;
   }
 
-  /** Never rejects: a failure is something to show. */
+  /** The page's data for one app. It never rejects: a failure becomes the page's `error`. */
   async look(chosen: string | undefined): Promise<PageData> {
     try {
       const apps = await this.names();
@@ -37,7 +37,7 @@ export class Feed {
     }
   }
 
-  /** A user who may read one app need not be allowed to list them. */
+  /** The names of the namespace's apps. A user who may not list them gets just the app that they named. */
   async names(): Promise<string[]> {
     const atSeconds = performance.now() / 1000;
     if (this.#listed.names.length > 0 && atSeconds - this.#listed.atSeconds < LIST_SECONDS) return this.#listed.names;

@@ -10,7 +10,7 @@ import { explain } from './explain/explain.ts';
 import { type Facts, factsOfStatus } from './explain/facts.ts';
 import type { PageData } from './view.ts';
 
-/** The app's profiles on a placement, with nothing of what its status says about a running app. */
+/** The facts of an app on a given placement. It keeps the measured profiles, and drops the rest of the status. */
 function factsOn(app: StreamApp, topology: Cluster, placement: Record<string, string>): Facts {
   const facts = factsOfStatus(app);
   const operators = facts.operators.map(({ name, homeSite }) => ({ name, homeSite }));

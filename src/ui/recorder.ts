@@ -5,7 +5,9 @@ import type { History, View } from './view.ts';
 const KEPT_SECONDS = 15 * 60;
 const FRESH_SECONDS = 10;
 
-/** In a move, and just after, the controller has no mean for a sink. Its latest point stands in, while that is fresh. */
+/**
+ * Fills in a sink's latency from its latest fresh point, since the controller has no mean during and just after a move.
+ */
 export function withLatestPoints(view: View, history: History, nowSeconds: number): View {
   const sinks = view.sinks.map((sink) => {
     const points = history.sinks.find(({ name }) => name === sink.name)?.points ?? [];
@@ -15,7 +17,7 @@ export function withLatestPoints(view: View, history: History, nowSeconds: numbe
   return { ...view, sinks };
 }
 
-/** Builds an app's history from successive looks at it. The leader keeps none. */
+/** Builds an app's history of latency and moves from successive polls. The leader keeps no history. */
 export class Recorder {
   readonly #points = new Map<string, History['sinks'][number]['points']>();
   #moves: History['moves'] = [];

@@ -5,7 +5,7 @@ import type { PageData } from './view.ts';
 
 export const UI_HOST = '127.0.0.1';
 
-/** A site whose name is made to resolve to loopback still sends that name. Any port will do, for `ssh -L`. */
+/** The `Host` headers accepted, as a guard against DNS rebinding. Any port is allowed, for `ssh -L`. */
 const OWN_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 
 const HEADERS = {

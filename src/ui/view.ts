@@ -10,14 +10,14 @@ export interface View {
   source: 'live' | 'status' | 'plan' | 'simulation';
   /** What the reader should know of that source. */
   notice?: string;
-  /** The conditions that hold. */
+  /** The conditions whose status is True. */
   conditions: (Note & { type: string })[];
   /** What placement is doing now, or why it does nothing. */
   activity: Note;
   /** The best plan that is known and is not being carried out. */
   recommendation?: { migrations: Move[]; gainPercent?: number };
   aggregateLatencySeconds?: Seconds;
-  /** What has the least to spare: an operator's core, a node's CPU, or a link. */
+  /** The resource with the highest utilization: an operator's core, a node's CPU, or a link. */
   bottleneck?: Bottleneck;
   /** The constraints that the placement breaks. */
   violations: string[];
@@ -55,7 +55,7 @@ export interface OperatorView {
   /** The node that it is leaving, while it moves to `node`. In a plan, the node that it starts on. */
   movingFrom?: string;
   why: string;
-  /** Offered to it. */
+  /** The rate offered to it, before any shedding. */
   eventsPerSecond: number;
   cpuCores?: number;
   quality?: { level: number; levels: number };
@@ -69,7 +69,7 @@ export interface StreamView {
   carries: 'Output' | 'Errors';
   eventsPerSecond: number;
   bitsPerSecond: number;
-  /** While it is backed up. */
+  /** Present only while the stream has a backlog on disk. */
   spooledBytes?: number;
 }
 
@@ -96,13 +96,13 @@ export interface NodeView {
   name: string;
   tier?: 'edge' | 'cloud';
   site?: string;
-  /** How those two were told. */
+  /** How its tier and site were recognised. */
   recognition?: string;
-  /** What is amiss with it, each in a few words. */
+  /** Its problems, each in a few words. */
   remarks: string[];
   speed?: number;
   cores?: number;
-  /** What this app needs of it. */
+  /** The cores that this app uses on it. */
   usedCores?: number;
   headroomPercent?: number;
   headroomTargetPercent?: number;

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { CpuMeter } from '../../src/agent/cpu.ts';
-import { Bandwidth, SURVEY_BYTES } from '../../src/agent/probes/bandwidth.ts';
+import { Bandwidth, MEASUREMENT_BYTES } from '../../src/agent/probes/bandwidth.ts';
 import { decode, encode } from '../../src/agent/probes/packet.ts';
 import { RoundTrips } from '../../src/agent/probes/round-trip.ts';
 import { CAR_BYTES } from '../../src/agent/probes/socket.ts';
@@ -80,10 +80,10 @@ describe('bandwidth', () => {
     'a link of %d bit/s is measured, and never queued up for a tenth of a second',
     async (rate) => {
       const [bandwidth, { send, trains, sentBytes }] = [new Bandwidth(BYTES_PER_DAY), link(rate)];
-      await bandwidth.survey(send, 0.05, 0);
+      await bandwidth.measure(send, 0.05, 0);
       expect(bandwidth.bitsPerSecond).toBeCloseTo(rate, 0);
       expect((8 * Math.max(...trains)) / rate).toBeLessThan(0.1);
-      expect(sentBytes()).toBeLessThanOrEqual(SURVEY_BYTES);
+      expect(sentBytes()).toBeLessThanOrEqual(MEASUREMENT_BYTES);
     },
   );
 
@@ -91,16 +91,16 @@ describe('bandwidth', () => {
     const [bandwidth, { send, sentBytes }] = [new Bandwidth(BYTES_PER_DAY), link(1e9)];
     for (let seconds = 0; seconds < 86_400; seconds += 20) {
       const roundTrip = seconds % 40 ? 0.02 : 0.2;
-      if (bandwidth.isDue(roundTrip, seconds)) await bandwidth.survey(send, roundTrip, seconds);
+      if (bandwidth.isDue(roundTrip, seconds)) await bandwidth.measure(send, roundTrip, seconds);
     }
     expect(sentBytes()).toBeGreaterThan(BYTES_PER_DAY);
-    expect(sentBytes()).toBeLessThanOrEqual(BYTES_PER_DAY + 3 * SURVEY_BYTES);
+    expect(sentBytes()).toBeLessThanOrEqual(BYTES_PER_DAY + 3 * MEASUREMENT_BYTES);
   });
 
   test('a lost train leaves the old figure, and a budget of 0 sends nothing', async () => {
     const bandwidth = new Bandwidth(BYTES_PER_DAY);
-    await bandwidth.survey(link(5e6).send, 0.05, 0);
-    await bandwidth.survey(async () => undefined, 0.05, 1);
+    await bandwidth.measure(link(5e6).send, 0.05, 0);
+    await bandwidth.measure(async () => undefined, 0.05, 1);
     expect(bandwidth.bitsPerSecond).toBeCloseTo(5e6, 0);
     expect(new Bandwidth(0).isDue(0.05, 1e9)).toBe(false);
   });

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { Random } from '../../src/model/random.ts';
-import { Curve } from '../../src/qos/curve.ts';
+import { LevelCurve } from '../../src/qos/level-curve.ts';
 import { DriftDetector } from '../../src/qos/drift.ts';
 import { RateForecast } from '../../src/qos/forecast.ts';
 import { SlidingWindow } from '../../src/qos/window.ts';
@@ -33,7 +33,7 @@ test('the forecast does not trail a ramp', () => {
 });
 
 test('a curve reads unexplored levels off their neighbours, and carries a drift over to all levels', () => {
-  const curve = new Curve(5);
+  const curve = new LevelCurve(5);
   for (const level of [5, 3]) for (let slot = 0; slot < 10; slot++) curve.add(level, 10 * level);
   expect([1, 4].map((level) => curve.at(level))).toEqual([expect.closeTo(10), expect.closeTo(40)]);
   for (let slot = 0; slot < 3; slot++) curve.add(3, 130);

@@ -1,16 +1,16 @@
 // Bandwidth from packet trains: datagrams sent back to back leave the narrowest hop spaced by its rate.
 // A train takes a fraction of the bytes of a TCP transfer, which would spend its first megabyte on slow start.
 import { quantile } from '../../model/estimators.ts';
-import { Budget } from '../budget.ts';
+import { TokenBucket } from '../token-bucket.ts';
 import { type Arrival, CAR_BYTES, MAX_TRAIN_CARS } from './socket.ts';
 
 const FIRST_TRAIN_CARS = MAX_TRAIN_CARS / 8;
-/** Trains double until their second half takes this long, so a slow link is never queued up for long. */
+/** Trains double in length until their second half takes this long, which bounds the queue on a slow link. */
 const LONG_ENOUGH_SECONDS = 0.02;
 const SAMPLES = 3;
-/** The most that one survey can send: three trains to find the length, and the samples. */
-export const SURVEY_BYTES = (7 * FIRST_TRAIN_CARS + SAMPLES * MAX_TRAIN_CARS) * CAR_BYTES;
-const SURVEYS_IN_HAND = 3;
+/** The most bytes that one measurement sends: three trains to find the length, and the samples. */
+export const MEASUREMENT_BYTES = (7 * FIRST_TRAIN_CARS + SAMPLES * MAX_TRAIN_CARS) * CAR_BYTES;
+const BURST_MEASUREMENTS = 3;
 const DAY_SECONDS = 86_400;
 const REFRESH_SECONDS = 3 * 3600;
 const RETRY_SECONDS = 60;
@@ -20,24 +20,29 @@ export type SendTrain = (cars: number) => Promise<Arrival | undefined>;
 /** The bandwidth to one peer, and when to measure it again. */
 export class Bandwidth {
   bitsPerSecond: number | undefined;
-  readonly #budget: Budget;
+  readonly #budget: TokenBucket;
   #last: { atSeconds: number; roundTripSeconds: number; answered: boolean } | undefined;
 
   constructor(bytesPerDay: number) {
-    this.#budget = new Budget(bytesPerDay > 0 ? SURVEYS_IN_HAND * SURVEY_BYTES : 0, bytesPerDay / DAY_SECONDS);
+    this.#budget = new TokenBucket(
+      bytesPerDay > 0 ? BURST_MEASUREMENTS * MEASUREMENT_BYTES : 0,
+      bytesPerDay / DAY_SECONDS,
+    );
   }
 
-  /** A changed round trip is the sign of a new route, or of a link that has become too narrow for its load. */
+  /**
+   * Whether to measure now: periodically, or when the round trip has changed, which suggests a new route or congestion.
+   */
   isDue(roundTripSeconds: number, nowSeconds: number): boolean {
-    if (this.#budget.left(nowSeconds) < SURVEY_BYTES) return false;
+    if (this.#budget.left(nowSeconds) < MEASUREMENT_BYTES) return false;
     if (!this.#last) return true;
     const change = Math.abs(roundTripSeconds - this.#last.roundTripSeconds);
     const moved = change > 0.01 && change > Math.min(roundTripSeconds, this.#last.roundTripSeconds) / 2;
     return moved || nowSeconds - this.#last.atSeconds > (this.#last.answered ? REFRESH_SECONDS : RETRY_SECONDS);
   }
 
-  /** Measures, when `isDue`. If a train is lost the old figure stands. */
-  async survey(send: SendTrain, roundTripSeconds: number, nowSeconds: number): Promise<void> {
+  /** Measures the bandwidth; call it when `isDue`. If a train is lost, the old figure is kept. */
+  async measure(send: SendTrain, roundTripSeconds: number, nowSeconds: number): Promise<void> {
     const rates: number[] = [];
     let cars = FIRST_TRAIN_CARS;
     while (rates.length < SAMPLES && this.#budget.spend(cars * CAR_BYTES, nowSeconds)) {

@@ -5,7 +5,7 @@ import { Bandwidth } from './bandwidth.ts';
 import { RoundTrips } from './round-trip.ts';
 import type { Arrival, Prober } from './socket.ts';
 
-/** Before each train, so that the link's queue has drained and two agents seldom send at once. */
+/** A jittered pause before each train, so that the link's queue drains and two agents seldom send at once. */
 const TRAIN_GAP_SECONDS = { least: 0.2, spread: 0.4 };
 
 interface Link {
@@ -20,7 +20,7 @@ export class Links {
   readonly #prober: Prober;
   readonly #bytesPerDay: number;
   readonly #links = new Map<string, Link>();
-  #surveying = false;
+  #isMeasuring = false;
 
   constructor(prober: Prober, bandwidthProbeBytesPerDay: number) {
     this.#prober = prober;
@@ -62,19 +62,19 @@ export class Links {
     while (await pause(1e3 * roundTrips.gapSeconds * (0.8 + 0.4 * Math.random()), stop.signal)) {
       void this.#prober.ping(link.peer.address).then((seconds) => {
         roundTrips.add(seconds);
-        if (seconds !== undefined) void this.#surveyIfDue(link);
+        if (seconds !== undefined) void this.#measureIfDue(link);
       });
     }
   }
 
-  /** One survey at a time, as all of a node's links may share its uplink. */
-  async #surveyIfDue(link: Link): Promise<void> {
+  /** Measures one link's bandwidth at a time, since all of a node's links may share its uplink. */
+  async #measureIfDue(link: Link): Promise<void> {
     const roundTripSeconds = link.roundTrips.seconds;
-    if (this.#surveying || roundTripSeconds === undefined) return;
+    if (this.#isMeasuring || roundTripSeconds === undefined) return;
     if (!link.bandwidth.isDue(roundTripSeconds, nowSeconds())) return;
-    this.#surveying = true;
-    await link.bandwidth.survey((cars) => this.#sendTrain(link, cars), roundTripSeconds, nowSeconds());
-    this.#surveying = false;
+    this.#isMeasuring = true;
+    await link.bandwidth.measure((cars) => this.#sendTrain(link, cars), roundTripSeconds, nowSeconds());
+    this.#isMeasuring = false;
   }
 
   async #sendTrain(link: Link, cars: number): Promise<Arrival | undefined> {

@@ -15,7 +15,9 @@ export class RoundTrips {
     if (this.#recent.length > KEPT) this.#recent.shift();
   }
 
-  /** Absent until a few have come back, since the first also waits for address resolution. */
+  /**
+   * The estimated round trip. Absent until two probes are answered, since the first also waits for address resolution.
+   */
   get seconds(): number | undefined {
     const answered = this.#recent.filter((seconds) => seconds !== undefined);
     return answered.length < 2 ? undefined : quantile(answered, QUANTILE);

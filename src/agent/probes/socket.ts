@@ -5,20 +5,22 @@ import { isIP } from 'node:net';
 import { nowSeconds } from '../time.ts';
 import { decode, encode, type Packet, PACKET_BYTES } from './packet.ts';
 
-/** Fits the MTU of a tunnel inside a tunnel. */
+/** The size of a car (one datagram of a packet train). It fits the MTU of a tunnel inside a tunnel. */
 export const CAR_BYTES = 1200;
 export const MAX_TRAIN_CARS = 112;
 const MAX_TRAINS = 16;
-const PATIENCE_MS = { ping: 3000, train: 400 };
+const TIMEOUT_MS = { ping: 3000, train: 400 };
 const TRAIN_ASKS = 8;
 
-/** How the second half of a train arrived. The first half is spent on any burst that a shaper lets through. */
+/**
+ * The bytes and duration of a train's second half. The first half is ignored, since a shaper may pass it as a burst.
+ */
 export interface Arrival {
   bytes: number;
   seconds: number;
 }
 
-/** What the meters need of the network. Each gives nothing when no answer came. */
+/** The probes that `Links` uses. Each resolves to undefined when no answer came. */
 export interface Prober {
   ping(address: string): Promise<number | undefined>;
   sendTrain(address: string, cars: number): Promise<Arrival | undefined>;
@@ -57,16 +59,16 @@ export class ProbeSocket implements Prober {
 
   async ping(address: string): Promise<number | undefined> {
     const startSeconds = nowSeconds();
-    const answer = await this.#ask(address, randomInt(2 ** 32), PATIENCE_MS.ping);
+    const answer = await this.#ask(address, randomInt(2 ** 32), TIMEOUT_MS.ping);
     return answer && nowSeconds() - startSeconds;
   }
 
   async sendTrain(address: string, cars: number): Promise<Arrival | undefined> {
     const id = randomInt(2 ** 32);
     this.#send({ kind: 'Car', id, bytes: 0, microseconds: 0 }, address, this.#port, cars);
-    // The question queues behind the train, and is lost with its tail if the queue is short.
+    // The `Ask` is retried: it queues behind the train, and is dropped with its tail if the queue is short.
     for (let asked = 0; asked < TRAIN_ASKS; asked++) {
-      const answer = await this.#ask(address, id, PATIENCE_MS.train);
+      const answer = await this.#ask(address, id, TIMEOUT_MS.train);
       if (answer) return answer.microseconds ? { bytes: answer.bytes, seconds: answer.microseconds / 1e6 } : undefined;
     }
     return undefined;
@@ -76,14 +78,14 @@ export class ProbeSocket implements Prober {
     return this.#closed ? 0 : this.#socket.address().port;
   }
 
-  #ask(address: string, id: number, patienceMs: number): Promise<Packet | undefined> {
+  #ask(address: string, id: number, timeoutMs: number): Promise<Packet | undefined> {
     return new Promise((resolve) => {
       const settle = (answer?: Packet): void => {
         clearTimeout(timer);
         this.#waiting.delete(id);
         resolve(answer);
       };
-      const timer = setTimeout(settle, patienceMs).unref();
+      const timer = setTimeout(settle, timeoutMs).unref();
       this.#waiting.set(id, settle);
       this.#send({ kind: 'Ask', id, bytes: 0, microseconds: 0 }, address, this.#port);
     });

@@ -7,8 +7,8 @@ export interface LocalChain {
 }
 
 /**
- * Splits the operators of one app that run here into chains: those that streams join and that may shed alike.
- * So where a fork leads to a strict sink and a lenient one, the lenient branch is a chain of its own, and sheds alone.
+ * Splits an app's operators on this node into chains: connected components with the same `minThroughputPercent`. So
+ * where a fork leads to a strict sink and a lenient one, the lenient branch is a chain of its own, and sheds alone.
  */
 export function chainsOf(routes: AppRoutes, local: ReadonlySet<string>): LocalChain[] {
   const operators = new Map(routes.operators.filter(({ name }) => local.has(name)).map((op) => [op.name, op]));

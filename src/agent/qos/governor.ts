@@ -8,7 +8,7 @@ import type { Actions, Chain, Piece } from '../../qos/slot.ts';
 import { chainsOf, type LocalChain } from './chains.ts';
 import { containerCpuShare, observationOf, type Usage, usageBetween } from './usage.ts';
 
-/** A change of throughput by a greater ratio than this, or of any level, is left to settle for a slot. */
+/** After throughput changes by more than this ratio, or any level changes, the next slot is not used for a decision. */
 const SETTLING_RATIO = 1.1;
 
 interface Watched {
@@ -41,7 +41,7 @@ export class Governor {
     return status && { headroomPercent: status.headroomPercent, exhausted: status.exhausted, drifts: status.drifts };
   }
 
-  /** The bounds come from the routes of this instant, so an edit binds before the scheduler has seen it. */
+  /** A pod's knobs, clamped to the current routes so that an edit takes effect before the scheduler's next slot. */
   knobsFor(routes: AppRoutes, report: OperatorReport): Knobs {
     const operator = routes.operators.find(({ name }) => name === report.instance);
     if (!operator) return { quality: report.quality, throughputPercent: 100 };
@@ -82,7 +82,7 @@ export class Governor {
       reports.map((report) => {
         const known = this.#watched.get(idOf(report));
         const usage = known && usageBetween(known.baseline, report);
-        // A pod too busy to report is taken to go on as it did.
+        // With no new report, as from a pod too busy to send one, its last usage is kept.
         const isSilent = !usage && known?.baseline.boot === report.boot;
         return [
           idOf(report),

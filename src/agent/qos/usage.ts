@@ -6,19 +6,19 @@ import type { Observation } from '../../qos/slot.ts';
 
 /** A shorter span between two reports is mostly noise. */
 const LEAST_SPAN_SECONDS = 0.2;
-/** Any app can sign a report. Within these bounds no figure in it can overflow, and spoil what other apps rely on. */
+/** Bounds on reported rates. Reports come from users' pods, and an overflow in one would corrupt other apps' shares. */
 const PER_SECOND = { least: 1e-3, most: 1e9 };
 
-/** What a pod did between two reports. All figures are per second. */
+/** A pod's rates between two reports. All figures are per second. */
 export interface Usage {
   admitted: number;
-  /** The runtime's own process. */
+  /** The CPU of the runtime's own process, without a `container` beside it. */
   cores: number;
   busyShare: number;
   levels: { level: number; events: number; serviceCores: number; quality: number }[];
 }
 
-/** Nothing unless both reports come from one process, and are far enough apart. */
+/** Undefined unless both reports come from one process, and are far enough apart. */
 export function usageBetween(earlier: OperatorReport, later: OperatorReport): Usage | undefined {
   const seconds = later.uptimeSeconds - earlier.uptimeSeconds;
   if (earlier.boot !== later.boot || seconds < LEAST_SPAN_SECONDS) return undefined;
@@ -43,7 +43,7 @@ export function usageBetween(earlier: OperatorReport, later: OperatorReport): Us
   };
 }
 
-/** Service time that the runtime's own CPU time does not explain: a container's, beside it. */
+/** The service time that the runtime's own CPU time does not explain, which is attributed to a `container` body. */
 function containerCores({ levels, cores }: Usage): number {
   return Math.max(0, sum(levels, ({ serviceCores }) => serviceCores) - cores);
 }
@@ -68,11 +68,11 @@ export function observationOf(
   const busyShare = Math.min(1, Math.max(usage.busyShare, cores / (operator.cpuLimit ?? Infinity)));
   const seen = { throughput, eventsPerSecond: usage.admitted, busyShare };
   const [main] = usage.levels.toSorted((first, second) => second.events - first.events);
-  // With no event to charge it to, the pod's CPU counts as another tenant's.
+  // With no events to attribute it to, the pod's CPU counts as another tenant's.
   if (!main) return { ...seen, level: operator.qualityLevels, cores: 0 };
 
-  // An event costs all that it makes the pod do, transport included. Where a slot saw several levels, the one that
-  // did most of the work is charged its own service time and an even part of the rest.
+  // An event's cost includes all the pod's CPU, transport too. If several levels ran in the slot, the busiest is
+  // charged its own service time plus an equal share, per event, of the overhead.
   const events = sum(usage.levels, (level) => level.events);
   const serviceCores = sum(usage.levels, (level) => level.serviceCores);
   const weight = main.serviceCores / main.events + Math.max(0, cores - serviceCores) / events;

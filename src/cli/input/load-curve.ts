@@ -9,7 +9,7 @@ import { readRows, type Row } from './csv/table.ts';
 import { type DateOrder, dateOrderOf, isTime, parseTimes } from './csv/times.ts';
 import { readText, type TextFile } from './text.ts';
 
-/** Named as the flags are that settle what a file leaves open. */
+/** The flags that resolve an ambiguous file. */
 export interface CurveOptions {
   column?: string;
   decimal?: DecimalMark;

@@ -60,7 +60,7 @@ export class Manifest {
     return checked;
   }
 
-  /** Says what the file holds in place of a kind. */
+  /** The error for a file that has no object of a kind. It lists the kinds that the file does have. */
   lacks(kindName: string): Diagnostic {
     const kinds = new Set(this.#objects.map(({ value }) => describeKind(value)));
     const held = kinds.size > 0 ? `only ${[...kinds].slice(0, 8).join(', ')}` : 'nor any other resource';
@@ -80,7 +80,7 @@ function objectsIn(value: unknown, path: FieldPath): Found[] {
   return isList ? objectsIn(value.items, [...path, 'items']) : [{ value, path }];
 }
 
-/** Which of our kinds an object is meant to be. A near miss counts, so that it is refused and not passed over. */
+/** Which of Headwater's kinds an object is meant to be. A misspelling counts, so that it is refused and not skipped. */
 function kindOf({ apiVersion, kind, spec }: Record<string, unknown>): string | undefined {
   const [group = ''] = typeof apiVersion === 'string' ? apiVersion.split('/') : [];
   const isOurGroup = didYouMean(group, [GROUP]) !== '' || group.includes('headwater');

@@ -22,7 +22,7 @@ const CAUSES = new Map([
   ['EACCES', 'permission denied'],
 ]);
 
-/** A pipe can be read only once, and one file may hold both the app and the topology. */
+/** Files already read, by path. A pipe can be read only once, and one may hold both the app and the topology. */
 const files = new Map<string, Promise<TextFile>>();
 
 /** Reads a file, or standard input for `-`. */

@@ -4,7 +4,7 @@ import type { FieldPath } from '../../api/problem.ts';
 import { InputError } from '../errors.ts';
 import type { TextFile } from './text.ts';
 
-/** Aliases can make a small file stand for a huge one. The largest Topology has about two million values. */
+/** Limits on alias expansion (the "billion laughs" attack). The largest Topology has about two million values. */
 const MAX_VALUES = 4_000_000;
 const MAX_VALUES_PER_CHARACTER = 100;
 const MAX_DEPTH = 100;
@@ -42,7 +42,7 @@ function lineOfError({ mark }: { mark?: yaml.Mark }): number | undefined {
   return mark && mark.line + 1;
 }
 
-/** What pasting from a page leaves behind, and the parser only stumbles over, on this line or just before it. */
+/** A hint for an error caused by pasting from a web page: a no-break space or a Markdown fence on or before `line`. */
 function hintAt(text: string, line = 1): string {
   const near = text.split('\n', line).slice(-2).join('\n');
   if (near.includes('\u00A0')) return '; there is a no-break space here, so retype the spaces';

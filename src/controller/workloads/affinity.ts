@@ -1,4 +1,5 @@
-// Joins a pin to a workload's own node affinity, and tells the two apart again. Pure.
+// Merges Headwater's pin (a required affinity to one node) into a workload's own node affinity, and splits it out
+// again. Pure.
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { GROUP } from '../../api/names.ts';
@@ -15,7 +16,7 @@ export const Term = z.object({
 });
 export type Term = z.infer<typeof Term>;
 
-/** It is kept on the workload, so that the pin can be taken out when nothing is left of the StreamApp. */
+/** The record of a pin. It is stored on the workload, so that the pin can be removed after the StreamApp is deleted. */
 export const PinRecord = z.object({
   version: z.literal(1),
   node: z.string(),
@@ -60,14 +61,18 @@ export interface Affinity {
   /** The node that Headwater's pin holds the pod to, if it is in every term. */
   pin: string | undefined;
   /** Whether any term has the pin. */
-  hasTrace: boolean;
+  isInAnyTerm: boolean;
 }
 
-/** The owner may have replaced the terms since the record was written, or edited them with the pin left in. */
+/**
+ * Splits the live terms into the owner's own and the pin. The owner may have replaced the terms since the record was
+ * written, or edited them with the pin left in.
+ */
 export function splitAffinity(live: readonly Term[], record: PinRecord | undefined): Affinity {
-  if (!record || isDeepStrictEqual(live, record.terms)) return { terms: [...live], pin: undefined, hasTrace: false };
+  if (!record || isDeepStrictEqual(live, record.terms)) return { terms: [...live], pin: undefined, isInAnyTerm: false };
   const { node } = record;
-  if (isDeepStrictEqual(live, withPin(record.terms, node))) return { terms: record.terms, pin: node, hasTrace: true };
+  if (isDeepStrictEqual(live, withPin(record.terms, node)))
+    return { terms: record.terms, pin: node, isInAnyTerm: true };
   const indexIn = ({ matchFields = [] }: Term): number =>
     matchFields.findLastIndex((field) => isDeepStrictEqual(field, pinTo(node)));
   const terms = live.flatMap((term): Term[] => {
@@ -77,7 +82,7 @@ export function splitAffinity(live: readonly Term[], record: PinRecord | undefin
     if (left.length > 0) return [{ ...rest, matchFields: left }];
     return isEmpty(rest) ? [] : [rest];
   });
-  const hasTrace = live.some((term) => indexIn(term) >= 0);
-  const isWhole = hasTrace && live.every((term) => isEmpty(term) || indexIn(term) >= 0);
-  return { terms, pin: isWhole ? node : undefined, hasTrace };
+  const isInAnyTerm = live.some((term) => indexIn(term) >= 0);
+  const isWhole = isInAnyTerm && live.every((term) => isEmpty(term) || indexIn(term) >= 0);
+  return { terms, pin: isWhole ? node : undefined, isInAnyTerm };
 }

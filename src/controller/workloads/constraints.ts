@@ -6,7 +6,7 @@ import type { PodTerm, VolumeObject, Workload } from './objects.ts';
 type Labels = Readonly<Record<string, string>>;
 type LabelledNode = Pick<NodeObject['metadata'], 'name' | 'labels'>;
 
-/** By claim. A claim that is not bound has no entry. */
+/** A workload's PersistentVolumes, by the name of their claim. A claim that is not bound has no entry. */
 export type Volumes = ReadonlyMap<string, VolumeObject>;
 
 function labelOf(labels: Labels, key: string): string | undefined {
@@ -88,7 +88,7 @@ export function obstacleOf(workload: Workload, kind: string, volumes: Volumes): 
   if (strategy?.type === 'OnDelete' || (strategy?.rollingUpdate.partition ?? 0) > 0)
     return 'its updateStrategy does not replace its pod; use RollingUpdate with no partition';
   if (hostVolume !== undefined) return `its volume ${hostVolume} is a hostPath, whose files would stay behind`;
-  // Of one replica, any share under 100% rounds down to none.
+  // With one replica, a `maxUnavailable` under 100% rounds down to 0.
   const { maxUnavailable = 0 } = strategy?.rollingUpdate ?? {};
   const stopsFirst = typeof maxUnavailable === 'number' ? maxUnavailable > 0 : maxUnavailable === '100%';
   const overlaps = kind === 'Deployment' && strategy?.type !== 'Recreate' && !stopsFirst;

@@ -55,7 +55,7 @@ const PodSpec = z.object({
       podAntiAffinity: PodTerms.prefault({}),
     })
     .prefault({}),
-  // One that cannot be read tolerates nothing.
+  // A toleration that cannot be parsed is replaced by one that tolerates nothing.
   tolerations: z.array(Toleration.catch({ key: '' })).default([]),
   containers: Containers,
   initContainers: Containers,
@@ -120,7 +120,9 @@ export const Workload = z
       /** The StreamApp that it has opted in to. */
       app: annotations[OPT_IN_ANNOTATION]?.trim(),
       record: parseRecord(annotations[PIN_ANNOTATION]),
-      /** Whether the controller is among the managers of its fields, which it should be only for a moment. */
+      /**
+       * Whether the controller is in its `managedFields`, as it should be only between a patch and `#restoreManagers`.
+       */
       isCoManaged: managedFields.some(({ manager }) => manager === FIELD_MANAGER),
       replicas: spec.replicas,
       selector: spec.selector,
@@ -130,7 +132,7 @@ export const Workload = z
       template: digest,
       nodeName: pod.nodeName,
       nodeSelector: pod.nodeSelector,
-      /** As they are, with the pin if it is there. */
+      /** The required node affinity terms in the cluster, including the pin if there is one. */
       liveTerms: nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [],
       near: podAffinity.requiredDuringSchedulingIgnoredDuringExecution,
       apartFrom: podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution,

@@ -1,4 +1,4 @@
-// How an adopted workload stands: where it is, where it should be, and whether it needs a patch. Pure.
+// The state of an adopted workload's pin: where its pod is, where it should be, and whether it needs a patch. Pure.
 import type { Rollout } from '../../policy/observe/observation.ts';
 import { timestamp } from '../clock.ts';
 import { activePod, isServing, type PodFacts } from '../agents/pod-facts.ts';
@@ -11,7 +11,7 @@ export interface PinFacts {
   affinity: Affinity;
   record: PinRecord | undefined;
   pods: readonly PodFacts[];
-  /** Its node in the app's status. For a workload that has no pin, that only follows its pod. */
+  /** Its node in `status.placement`. While the workload has no pin, that only records where its pod runs. */
   placed: string | undefined;
   /** Whether a plan is moving it to `placed`. */
   isMoving: boolean;
@@ -20,7 +20,7 @@ export interface PinFacts {
 }
 
 export interface PinState {
-  /** The node that it is held to, or is to be. Absent while the scheduler has a free hand. */
+  /** The node that it is pinned to, or is about to be. Absent while kube-scheduler places it. */
   pin: string | undefined;
   activeNode: string | undefined;
   rollout: Omit<Rollout, 'sinceSeconds'>;
@@ -41,7 +41,7 @@ export function pinStateOf(facts: PinFacts, nowSeconds: number): PinState {
 
   const living = pods.filter(({ pod }) => !pod.metadata.deletionTimestamp);
   const [only] = workload.isRolledOut && living.length === 1 ? living : [];
-  // Pinning a pod to the node that it has come to rest on would restart it for nothing.
+  // A pod that already runs on the right node is not pinned, since the patch would restart it for nothing.
   const isAtRest = affinity.pin === undefined && only?.pod.node !== undefined && only.pod.node === placed;
   const isRestoring = isReverted && !backOff && !isAtRest && record.node === placed && facts.allows(placed);
   const pin = affinity.pin !== undefined || facts.isMoving || isRestoring ? (placed ?? affinity.pin) : undefined;

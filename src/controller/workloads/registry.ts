@@ -7,7 +7,7 @@ import { type Affinity, type PinRecord, splitAffinity } from './affinity.ts';
 import { type Workload, workloadKey, type WorkloadRef } from './objects.ts';
 import { workloadOf, type WorkloadView } from './view.ts';
 
-/** A workload as it is now, with its pin told from its owner's affinity. */
+/** A workload's latest known state, with its pin split from its owner's affinity. */
 export interface LiveWorkload {
   ref: WorkloadRef;
   workload: Workload;
@@ -33,7 +33,7 @@ export class WorkloadRegistry {
     this.#view = view;
   }
 
-  /** Undefined unless it has opted in to some app, or has a pin. */
+  /** The newer of the cached workload and the last one written. Undefined unless it has opted in, or has a pin. */
   current(ref: WorkloadRef): LiveWorkload | undefined {
     const cached = this.#view.get(ref)?.workload;
     if (!cached) return undefined;
@@ -62,7 +62,7 @@ export class WorkloadRegistry {
     return { reason: 'WorkloadNotOneReplica', message };
   }
 
-  /** A tool that replaces the whole object takes the record out with the pin. The one last written then stands in. */
+  /** Splits out the pin. If a tool has replaced the whole object, record and all, the record last written is used. */
   read(ref: WorkloadRef, workload: Workload): LiveWorkload {
     const record = workload.record ?? this.#lastWritten(ref, workload)?.record;
     return { ref, workload, record, affinity: splitAffinity(workload.liveTerms, record) };
@@ -85,7 +85,7 @@ export class WorkloadRegistry {
     else this.#adopted.delete(app);
   }
 
-  /** The UID of the app whose claims stand for a pod's requests. */
+  /** The UID of the app that has adopted a pod's workload. That app's reservations already count the pod's requests. */
   adopterOf(pod: PodObject): string | undefined {
     const ref = this.#adopters.size > 0 ? workloadOf(pod) : undefined;
     return ref && this.#adopters.get(workloadKey(ref));

@@ -17,8 +17,8 @@ export interface ReleaserParts {
 const RETRY_MS = 1000;
 
 /**
- * Takes out every pin that no app wants. It goes by the workloads' own records, so a StreamApp needs no finalizer, and
- * one that was deleted while no controller ran is dealt with when the next starts.
+ * Garbage-collects the pins that no app wants. It reads the records on the workloads, so a StreamApp needs no
+ * finalizer, and one that was deleted while no controller ran is cleaned up when the next starts.
  */
 export class Releaser {
   readonly #parts: ReleaserParts;
@@ -66,10 +66,10 @@ export class Releaser {
     return RETRY_MS;
   }
 
-  /** Undefined until the app has been reconciled far enough to tell. */
+  /** Whether some app still wants the pin. Undefined until that app has been reconciled far enough to tell. */
   #isWanted({ ref, workload }: LiveWorkload): boolean | undefined {
     const { world, apps } = this.#parts;
-    // Several replicas must not share one pin. With none, it is kept for the pod's return.
+    // Several replicas must not share one pin. At zero replicas the pin is kept, for when it is scaled up again.
     if (workload.app === undefined || workload.replicas > 1) return false;
     const object = world.view.apps.get({ namespace: ref.namespace, name: workload.app });
     if (!object || object.metadata.deletionTimestamp !== undefined) return false;
@@ -77,7 +77,7 @@ export class Releaser {
     if (!app?.checked) return undefined;
     const { result } = app.checked;
     const spec = app.accepted?.spec ?? (result.ok ? result.value : undefined);
-    // An app with no valid spec says nothing either way, and taking out a pin restarts a pod.
+    // Keep the pin if the app has no valid spec, since removing it restarts the pod.
     return !spec || refsOf(app.ref, spec).some((one) => workloadKey(one) === workloadKey(ref));
   }
 }

@@ -1,11 +1,12 @@
-// When to put back a pin that has been taken out. Each revert restarts the pod, so a fight must not go on. Pure.
+// Exponential backoff on restoring a pin that another tool, such as a GitOps controller, keeps reverting. Each revert
+// restarts the pod, so the two must not alternate without end. Pure.
 import type { PinRecord } from './affinity.ts';
 
-/** A person who applies the same manifest a couple of times is not a fight. */
+/** Reverts that cause no backoff, since a person may apply the same manifest a couple of times. */
 const FREE_REVERTS = 2;
 const FIRST_WAIT_SECONDS = 300;
 const LONGEST_WAIT_SECONDS = 6 * 3600;
-/** The count starts again when this long has passed, over and above the wait. */
+/** The count of reverts is reset this long after the backoff has ended. */
 const RESET_AFTER_SECONDS = 3600;
 
 function waitSeconds(reverts: number): number {
@@ -13,13 +14,13 @@ function waitSeconds(reverts: number): number {
   return Math.min(LONGEST_WAIT_SECONDS, FIRST_WAIT_SECONDS * 2 ** (reverts - FREE_REVERTS));
 }
 
-/** A revert that comes with a new template costs no restart of its own, and is not held against anyone. */
+/** The reverts that count towards the backoff. A new pod template resets them, since it restarts the pod anyway. */
 function countedReverts(record: PinRecord, template: string, nowSeconds: number): number {
   const isOld = nowSeconds > record.writtenSeconds + waitSeconds(record.reverts) + RESET_AFTER_SECONDS;
   return isOld || record.template !== template ? 0 : record.reverts;
 }
 
-/** For a workload that has lost the pin of `record`: the time before which it gets no other, if that is still ahead. */
+/** When the backoff ends for a workload whose pin was reverted. Undefined if it is not backing off. */
 export function backOffEndsSeconds(record: PinRecord, template: string, nowSeconds: number): number | undefined {
   const wait = waitSeconds(countedReverts(record, template, nowSeconds));
   const endsSeconds = record.writtenSeconds + wait;

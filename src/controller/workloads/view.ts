@@ -80,7 +80,7 @@ export class WorkloadView {
     }
   }
 
-  /** The newest first. */
+  /** A workload's pods, the newest first. */
   podsOf(ref: WorkloadRef, { selector }: Workload): PodObject[] {
     return this.#pods(workloadKey(ref))
       .filter(({ metadata }) => selects(selector, metadata.labels))

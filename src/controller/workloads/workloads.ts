@@ -40,7 +40,7 @@ function entriesOf({ operators }: StreamAppSpec): Entry[] {
   );
 }
 
-/** All that a leader does for `workload` operators. */
+/** Reconciles `workload` operators: pins their Deployments and StatefulSets, polls their rates, and releases them. */
 export class Workloads {
   readonly #parts: WorkloadsParts;
   readonly #writer: WorkloadWriter;
@@ -76,7 +76,9 @@ export class Workloads {
     }, signal);
   }
 
-  /** Why a spec cannot be taken up. Trouble with a workload that the app has already does not hold up an edit. */
+  /**
+   * Why a spec cannot be accepted. Only newly named workloads are checked, so that a broken one does not block an edit.
+   */
   refusals(app: App, spec: StreamAppSpec): Note[] {
     const held = app.accepted ? entriesOf(app.accepted.spec) : [];
     return entriesOf(spec)
@@ -96,7 +98,7 @@ export class Workloads {
     for (const entry of entriesOf(spec)) {
       const { name, body, field } = entry;
       const adoption = adoptionOf(world, app, name, body, nowSeconds());
-      notes.stalled.push(...this.#refusalsOf(app, entry), ...(await this.#hold(adoption, entry)));
+      notes.stalled.push(...this.#refusalsOf(app, entry), ...(await this.#applyPin(adoption, entry)));
       if (adoption.backOff !== undefined) {
         const message = `"${name}": ${adoption.backOff}; have whatever applies the ${body.kind} ${body.name} ignore its required node affinity`;
         notes.degraded.push({ reason: 'PinReverted', message });
@@ -130,14 +132,14 @@ export class Workloads {
     return [{ reason: 'NoPrometheus', message }];
   }
 
-  /** Returns the API server's refusal, as by an admission policy, if there is one. */
-  async #hold(adoption: Adoption, { body, field }: Entry): Promise<Note[]> {
+  /** Writes the pin if that is needed. Returns the API server's refusal, as by an admission policy, if there is one. */
+  async #applyPin(adoption: Adoption, { body, field }: Entry): Promise<Note[]> {
     const { current, pin, needsPatch } = adoption;
     if (!current) return [];
     try {
       if (needsPatch && pin !== undefined) await this.#writer.pin(current, pin, nowSeconds());
       else if (current.workload.isCoManaged) await this.#writer.disown(current);
-      else await this.#unstick(adoption);
+      else await this.#deleteStuckPod(adoption);
       return [];
     } catch (error) {
       if (!hasStatus(error, 400, 403, 422)) throw error;
@@ -146,14 +148,17 @@ export class Workloads {
     }
   }
 
-  /** A StatefulSet never replaces a pod that has not become Ready, so a failed move could not be taken back. */
-  async #unstick({ current, pods, pin }: Adoption): Promise<void> {
+  /**
+   * Deletes a StatefulSet's outdated pod that is not Ready and not on the pinned node. Its controller never replaces
+   * such a pod, so a failed move could not otherwise be rolled back.
+   */
+  async #deleteStuckPod({ current, pods, pin }: Adoption): Promise<void> {
     const { revision, strategy } = current?.workload ?? {};
     if (revision === undefined || pin === undefined || strategy?.type !== 'RollingUpdate') return;
     for (const { pod, isOutOfTouch } of pods) {
       const { labels, deletionTimestamp } = pod.metadata;
-      const isAstray = labels['controller-revision-hash'] !== revision && pod.node !== pin;
-      if (isAstray && !pod.isReady && !isOutOfTouch && deletionTimestamp === undefined)
+      const isOutdated = labels['controller-revision-hash'] !== revision && pod.node !== pin;
+      if (isOutdated && !pod.isReady && !isOutOfTouch && deletionTimestamp === undefined)
         await this.#parts.client.delete(PODS, pod.metadata);
     }
   }

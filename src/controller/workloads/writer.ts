@@ -23,8 +23,8 @@ const REQUIRED = 'requiredDuringSchedulingIgnoredDuringExecution';
 const CONFLICT_ATTEMPTS = 5;
 
 /**
- * Each write is decided on the cache, and is made only if the workload's spec is still the one that was seen. If it
- * is not, the watch brings the change, and the decision is made again.
+ * Patches workloads with optimistic concurrency. A write is decided on the cache, and is made only if the generation is
+ * unchanged. Otherwise the watch delivers the change, and the decision is made again.
  */
 export class WorkloadWriter {
   readonly #client: KubeClient;
@@ -51,16 +51,18 @@ export class WorkloadWriter {
 
   /** Leaves the workload as its owner last wrote it. */
   release(current: LiveWorkload): Promise<void> {
-    return this.#write(current, current.affinity.hasTrace ? current.affinity.terms : undefined, undefined);
+    return this.#write(current, current.affinity.isInAnyTerm ? current.affinity.terms : undefined, undefined);
   }
 
-  /** Finishes a write that was cut short before `#handBack`. */
+  /** Finishes a write that was interrupted before `#restoreManagers`. */
   async disown({ ref }: LiveWorkload): Promise<void> {
     const raw = await this.#client.get(RESOURCES[ref.kind], ref);
-    if (raw !== undefined) await this.#handBack(ref, raw, Live.parse(raw).metadata.managedFields);
+    if (raw !== undefined) await this.#restoreManagers(ref, raw, Live.parse(raw).metadata.managedFields);
   }
 
-  /** A workload's status is written often, above all just after its owner's change, which is when a pin is put back. */
+  /**
+   * Retries on a conflict. Status updates cause many just after the owner's change, which is when a pin is restored.
+   */
   async #write(seen: LiveWorkload, terms: Term[] | undefined, record: PinRecord | undefined): Promise<void> {
     for (let attempt = 1; ; attempt++) {
       try {
@@ -88,14 +90,14 @@ export class WorkloadWriter {
       spec: terms && { template: { spec: { affinity: affinityPatch(live, terms) } } },
     });
     this.#registry.wrote(ref, { ...Workload.parse(patched), isCoManaged: false });
-    await this.#handBack(ref, patched, live.metadata.managedFields);
+    await this.#restoreManagers(ref, patched, live.metadata.managedFields);
   }
 
   /**
-   * The required node affinity is atomic, so a patch makes the whole of it Headwater's, and its owner's next
-   * server-side apply (Helm 4, Flux) would fail on a conflict. So the managers are put back as they were `before`.
+   * Restores `managedFields` to `before`. The required node affinity is an atomic field, so a patch makes Headwater the
+   * manager of all of it, and the owner's next server-side apply (Helm 4, Flux) would fail on a conflict.
    */
-  async #handBack(ref: WorkloadRef, raw: unknown, before: Managers): Promise<void> {
+  async #restoreManagers(ref: WorkloadRef, raw: unknown, before: Managers): Promise<void> {
     const { metadata, isCoManaged } = Workload.parse(raw);
     if (!isCoManaged) return;
     const others = before.filter(({ manager }) => manager !== FIELD_MANAGER);
@@ -122,7 +124,7 @@ export class WorkloadWriter {
   }
 }
 
-/** With no terms left, whatever was made only to hold the pin goes too. */
+/** The merge patch that sets `terms`. With none, it also removes the parent fields that held only the pin. */
 function affinityPatch({ spec }: Live, terms: readonly Term[]): unknown {
   if (terms.length > 0) return { nodeAffinity: { [REQUIRED]: { nodeSelectorTerms: terms } } };
   const { nodeAffinity, ...others } = spec.template.spec.affinity;

@@ -1,4 +1,5 @@
-// The optimum, by mixed-integer programming. It minimises each part of the standing in turn, and holds it for the next.
+// The optimum, by mixed-integer programming. It is lexicographic: each part of `Standing` is minimised in turn, and
+// then becomes a constraint for the next.
 import { median } from '../../model/estimators.ts';
 import { rankingOf, type Search, type SearchSettings, type Solver } from '../search.ts';
 import { fewestMoves, mcts } from '../mcts/mcts.ts';
@@ -6,7 +7,7 @@ import type { Space } from '../space.ts';
 import { State } from '../state.ts';
 import { Program, type Terms } from './program.ts';
 
-/** Room for the solver's own tolerance, when one objective is held. */
+/** Slack on a minimised objective when it becomes a constraint, to allow for the solver's tolerance. */
 const SLACK = 1e-7;
 
 export const exact: Search = (space, settings) => {
@@ -17,7 +18,7 @@ export const exact: Search = (space, settings) => {
     const { assignment } = fewestMoves(state, { ...settings, budget: undefined }, 0);
     return { assignment, iterations: 1, secondsToBest: settings.elapsedSeconds(), proven };
   }
-  // Nothing is feasible, or the time ran out. The search still has an answer, and gets its own time for it.
+  // Nothing is feasible, or the time ran out. Fall back on `mcts`, with its own time limit.
   const searched = mcts(space, { ...settings, timeLimitSeconds: settings.elapsedSeconds() + FALLBACK_SECONDS });
   const isBeaten = state && rankingOf(space)(state, new State(space, searched.assignment)) < 0;
   return isBeaten ? { ...searched, assignment: state.at } : searched;
@@ -27,7 +28,7 @@ const FALLBACK_SECONDS = 1;
 
 function solveInTurn(space: Space, settings: SearchSettings, solver: Solver): { state?: State; proven: boolean } {
   const program = new Program(space);
-  if (program.isHopeless) return { proven: false };
+  if (program.isTriviallyInfeasible) return { proven: false };
   let state: State | undefined;
   for (const part of ['displaced', 'lateness', 'costSeconds'] as const) {
     if (program[part].length === 0) continue;
@@ -39,14 +40,17 @@ function solveInTurn(space: Space, settings: SearchSettings, solver: Solver): { 
   return { state, proven: true };
 }
 
-/** Seconds are too small for the solver's absolute tolerances, and counts of paths can be too large. */
+/** Scales an objective to a median coefficient of 10, since the solver's tolerances are absolute. */
 function normalised(objective: Terms): Terms {
   const sizes = objective.map(([coefficient]) => coefficient).filter((coefficient) => coefficient > 0);
   const usual = median(sizes) ?? 1;
   return objective.map(([coefficient, variable]) => [(10 * coefficient) / usual, variable]);
 }
 
-/** The program leaves out the limit on each pair of nodes in a site, which seldom binds, until a solution breaks it. */
+/**
+ * Solves with lazy constraints. The bandwidth limit between two nodes of a site seldom binds, so it is added only when
+ * a solution breaks it.
+ */
 function minimise(
   space: Space,
   program: Program,

@@ -38,8 +38,8 @@ export class Program {
     for (const { sink, seconds } of space.targets) this.#measureLateness(sink, seconds);
   }
 
-  /** Whether some operator or stream has nowhere to go, which needs no solver to see. */
-  get isHopeless(): boolean {
+  /** Whether some operator or stream has no option at all, so the program is infeasible without being solved. */
+  get isTriviallyInfeasible(): boolean {
     return [...this.#operatorSeconds, ...this.#streamSeconds].some((terms) => terms.length === 0);
   }
 
@@ -56,14 +56,14 @@ export class Program {
     );
   }
 
-  /** The row is scaled to its limit, so that the solver's absolute tolerance becomes a relative one. */
+  /** Adds the constraint `terms <= limit`, scaled to its limit so that the solver's absolute tolerance is relative. */
   atMost(terms: Terms, limit: number): void {
     const scale = limit > 1e-6 ? limit : 1;
     const scaled: Terms = terms.map(([coefficient, variable]) => [coefficient / scale, variable]);
     if (terms.length > 0) this.#rows.push(`${sumOf(scaled)} <= ${limit / scale}`);
   }
 
-  /** Rules out that all of some operators are on these nodes at once. */
+  /** Adds a no-good cut: these operators may not all be on these nodes at once. */
   forbid(choices: ReadonlyMap<number, number>): void {
     if ([...choices].some(([operator, node]) => !this.#nodes[operator]!.has(node))) return;
     this.#rows.push(`${sumOf([...choices].map(([operator, node]) => [1, x(operator, node)]))} <= ${choices.size - 1}`);
@@ -94,7 +94,10 @@ export class Program {
     return nodes.map((node) => [this.#seconds(operator, node), x(operator, node)]);
   }
 
-  /** At each site, what leaves equals the sender's presence there, and what arrives equals the receiver's. */
+  /**
+   * Adds a stream's flow conservation: at each site, what leaves equals the sender's x, and what arrives the
+   * receiver's.
+   */
   #routeStream(stream: number): Terms {
     const { from, to, siteOf, siteCount, streamBits, wanSeconds, problem } = this.#space;
     const [sender, receiver] = [from[stream]!, to[stream]!];
@@ -183,7 +186,7 @@ function x(operator: number, node: number): string {
   return `x${operator}_${node}`;
 }
 
-/** The format allows a variable only once in a sum. */
+/** Writes a linear expression. Terms are merged, since the LP format allows a variable only once in each. */
 function sumOf(terms: Terms): string {
   const merged = new Map<string, number>();
   for (const [coefficient, variable] of terms) merged.set(variable, (merged.get(variable) ?? 0) + coefficient);

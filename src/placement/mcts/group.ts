@@ -1,30 +1,30 @@
 import type { Random } from '../../model/random.ts';
 import { type Assignment, NOWHERE } from '../space.ts';
 import type { State } from '../state.ts';
-import type { Prices } from './prices.ts';
-import { Refit } from './refit.ts';
-import { Shortlist } from './shortlist.ts';
+import type { Penalties } from './penalties.ts';
+import { TreeDp } from './tree-dp.ts';
+import { Candidates } from './candidates.ts';
 
-/** Some movable operators that are gathered, lifted out and placed afresh together. */
+/** A set of operators that are unassigned and placed again together: one step of large neighbourhood search. */
 export class Group {
   members: number[] = [];
   readonly #state: State;
   readonly #random: Random;
-  readonly #shortlist: Shortlist;
-  readonly #refit: Refit;
+  readonly #candidates: Candidates;
+  readonly #treeDp: TreeDp;
   readonly #previous: Assignment;
   readonly #isMember: Uint8Array;
 
-  constructor(state: State, prices: Prices, random: Random) {
+  constructor(state: State, penalties: Penalties, random: Random) {
     this.#state = state;
     this.#random = random;
-    this.#shortlist = new Shortlist(state, random);
-    this.#refit = new Refit(state, prices, this.#shortlist);
+    this.#candidates = new Candidates(state, random);
+    this.#treeDp = new TreeDp(state, penalties, this.#candidates);
     this.#previous = state.at.slice();
     this.#isMember = new Uint8Array(state.at.length);
   }
 
-  /** Starts anew, with an operator and up to `size` in all of those around it. */
+  /** Starts a new group of up to `size` connected operators, from `seed`. */
   start(seed: number, size: number, admits?: (operator: number) => boolean): void {
     for (const operator of this.members) this.#isMember[operator] = 0;
     this.members = [];
@@ -46,7 +46,7 @@ export class Group {
     }
   }
 
-  /** Places the members afresh. Given a `target`, the first goes there, and the others fit in around it. */
+  /** Unassigns the members and places them again by tree DP. With a `target`, the first is forced onto that node. */
   replace(drawnSites: number, target = NOWHERE): void {
     const state = this.#state;
     let { members } = this;
@@ -57,8 +57,8 @@ export class Group {
       members = members.slice(1);
     }
     if (members.length === 0) return;
-    this.#shortlist.draw(members, this.#previous, drawnSites);
-    this.#refit.place(members, this.#previous);
+    this.#candidates.draw(members, this.#previous, drawnSites);
+    this.#treeDp.place(members, this.#previous);
   }
 
   /** Takes back the last `replace`. */

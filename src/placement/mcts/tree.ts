@@ -1,7 +1,7 @@
 import { Heap } from '../heap.ts';
 import type { Assignment } from '../space.ts';
 import type { Score, State } from '../state.ts';
-import type { Goal } from './goal.ts';
+import type { Objective } from './objective.ts';
 import { TUNING } from './tuning.ts';
 
 export interface TreeNode {
@@ -20,15 +20,15 @@ const MAX_NODES = 20_000;
 /** The tree of MCTS-Best-UCT. Every node is a whole placement, stores its UCT value, and has actions left to try. */
 export class Tree {
   best: TreeNode;
-  readonly #goal: Goal;
+  readonly #objective: Objective;
   readonly #root: TreeNode;
   readonly #byUct = new Heap<TreeNode>();
   /** Placements that differ only by a swap of equal nodes have equal rewards, and count as one. */
   readonly #rewards = new Set<number>();
 
-  constructor(state: State, goal: Goal) {
-    this.#goal = goal;
-    this.best = this.#root = this.#nodeOf(state, undefined, goal.reward(state));
+  constructor(state: State, objective: Objective) {
+    this.#objective = objective;
+    this.best = this.#root = this.#nodeOf(state, undefined, objective.reward(state));
     this.#byUct.set(this.#root, 0);
   }
 
@@ -39,11 +39,11 @@ export class Tree {
 
   /** Takes the result of a simulation from `parent`: adds it as a child, if it is new, and backs its reward up. */
   record(parent: TreeNode, state: State): void {
-    const goal = this.#goal;
+    const objective = this.#objective;
     let leaf = parent;
-    if (goal.admits(state)) {
-      const reward = goal.reward(state);
-      const isBest = goal.ranking(state, this.best.score) < 0;
+    if (objective.admits(state)) {
+      const reward = objective.reward(state);
+      const isBest = objective.ranking(state, this.best.score) < 0;
       if (isBest || (this.#rewards.size < MAX_NODES && !this.#rewards.has(keyOf(reward)))) {
         leaf = this.#nodeOf(state, parent, reward);
       }
@@ -51,7 +51,7 @@ export class Tree {
     }
     const spread = TUNING.exploration * Math.sqrt(2 * Math.log(this.#root.visits + 2));
     for (let node: TreeNode | undefined = leaf; node; node = node.parent) {
-      // A simulation could have stopped at any node on its way, so none is blamed for a worse end.
+      // A simulation could have stopped at any node on its path, so only gains are backed up.
       node.gain += Math.max(0, leaf.reward - node.reward);
       node.visits++;
       this.#byUct.set(node, node.reward + node.gain / node.visits + spread / Math.sqrt(node.visits));

@@ -94,7 +94,7 @@ export class PaperScheduler implements Scheduler {
     this.#window.set(name, LAMBDA * (this.#window.get(name) ?? value) + (1 - LAMBDA) * value);
   }
 
-  /** The most that the task can do with the resources that it had in the previous slot. */
+  /** The greedy action: the highest level and throughput that fit the resources that the task had in the last slot. */
   #greedy(chain: ObservedChain, task: number, slot: Slot): { level: number; throughput: number } {
     const { observed, levels, minLevel } = chain.tasks[task]!;
     const budgetCores = ((chain.freePercent[task]! - chain.freePercent[task + 1]!) / 100) * slot.cores;
@@ -117,7 +117,7 @@ export class PaperScheduler implements Scheduler {
     if (!hasRoom) return 0;
     const perPoint = throughput / Math.max(1, 100 - freePercent);
     const step = Math.max(THROUGHPUT_STEP, Math.abs(freePercent - targetPercent) * perPoint);
-    // Stepping up from the policy's action alone would stick wherever that dates from a heavier concept.
+    // Step up from the higher of the two. The policy's action may date from a heavier load, and would never recover.
     knobs.throughput = region === 'A' ? throughput - step : Math.max(knobs.throughput, throughput) + step;
     return 1;
   }

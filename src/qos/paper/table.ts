@@ -6,15 +6,15 @@ const GAMMA = 0.95;
 const LEAST_COUNT = 0.01;
 
 /** By action, then by next state. */
-type Outcomes = Map<number, Map<string, { count: number; reward: number }>>;
+type TransitionCounts = Map<number, Map<string, { count: number; reward: number }>>;
 
 export class TransitionTable {
   /** The states before each task. */
-  readonly #stages: Map<string, Outcomes>[];
+  readonly #stages: Map<string, TransitionCounts>[];
   #policy: Map<string, number>[] = [];
 
   constructor(tasks: number) {
-    this.#stages = Array.from({ length: tasks }, () => new Map<string, Outcomes>());
+    this.#stages = Array.from({ length: tasks }, () => new Map<string, TransitionCounts>());
   }
 
   get states(): number {
@@ -28,11 +28,11 @@ export class TransitionTable {
 
   /** Adds one to g(S, a, S′). */
   record(task: number, state: string, action: number, next: string, reward: number): void {
-    const outcomes = obtain(this.#stages[task]!, state, (): Outcomes => new Map());
-    const nexts = obtain(outcomes, action, () => new Map<string, { count: number; reward: number }>());
-    const outcome = obtain(nexts, next, () => ({ count: 0, reward }));
-    outcome.count++;
-    outcome.reward += (reward - outcome.reward) / outcome.count;
+    const actions = obtain(this.#stages[task]!, state, (): TransitionCounts => new Map());
+    const nexts = obtain(actions, action, () => new Map<string, { count: number; reward: number }>());
+    const transition = obtain(nexts, next, () => ({ count: 0, reward }));
+    transition.count++;
+    transition.reward += (reward - transition.reward) / transition.count;
   }
 
   /** Eq. 5, in one backward pass over the actions that were tried. Then the counts forget. */
@@ -42,8 +42,8 @@ export class TransitionTable {
     for (let task = this.#stages.length - 1; task >= 0; task--) {
       const later = values;
       values = new Map();
-      for (const [state, outcomes] of this.#stages[task]!) {
-        for (const [action, nexts] of outcomes) {
+      for (const [state, actions] of this.#stages[task]!) {
+        for (const [action, nexts] of actions) {
           let [total, weighted] = [0, 0];
           for (const [next, { count, reward }] of nexts) {
             total += count;
@@ -65,15 +65,15 @@ function obtain<Key, Value>(map: Map<Key, Value>, key: Key, create: () => Value)
   return value;
 }
 
-function forget(stage: Map<string, Outcomes>): void {
-  for (const [state, outcomes] of stage) {
-    for (const [action, nexts] of outcomes) {
-      for (const [next, outcome] of nexts) {
-        outcome.count *= EPSILON;
-        if (outcome.count < LEAST_COUNT) nexts.delete(next);
+function forget(stage: Map<string, TransitionCounts>): void {
+  for (const [state, actions] of stage) {
+    for (const [action, nexts] of actions) {
+      for (const [next, transition] of nexts) {
+        transition.count *= EPSILON;
+        if (transition.count < LEAST_COUNT) nexts.delete(next);
       }
-      if (nexts.size === 0) outcomes.delete(action);
+      if (nexts.size === 0) actions.delete(action);
     }
-    if (outcomes.size === 0) stage.delete(state);
+    if (actions.size === 0) stage.delete(state);
   }
 }

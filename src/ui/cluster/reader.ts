@@ -60,7 +60,7 @@ export class Reader {
     }
   }
 
-  /** From the leader, or else an error that says why not. */
+  /** An app's facts from the leader's live view. Rejects with the cause if that cannot be read. */
   async liveFacts(
     { name, namespace, uid }: Omit<Stored['metadata'], 'generation'>,
     hasEverySite = false,
@@ -68,7 +68,7 @@ export class Reader {
     return { ...(await this.leader.app(uid, hasEverySite)), name, namespace, source: 'live' };
   }
 
-  /** From the leader, or else from the app's status, with a notice that says why. */
+  /** An app's facts from the leader or, failing that, from its status, with a notice that says why. */
   async facts(name: string): Promise<Facts> {
     const stored = await this.stored(name);
     try {

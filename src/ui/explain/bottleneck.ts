@@ -1,4 +1,4 @@
-// What would give out first if the load grew.
+// The bottleneck: the operator, node or link with the highest utilization.
 import { formatBitRate, significant } from '../../api/units.ts';
 import { operatorSpeed } from '../../model/latency.ts';
 import type { Bottleneck } from '../view.ts';
@@ -6,7 +6,7 @@ import { bounded, type Situation } from './situation.ts';
 
 type Load = Omit<Bottleneck, 'utilizationPercent'> & { share: number };
 
-/** Undefined when the app asks nothing of anything. */
+/** Undefined when the app has no load. */
 export function bottleneckOf(situation: Situation): Bottleneck | undefined {
   const [worst] = [...loadsOf(situation)].filter(({ share }) => share > 0).sort((a, b) => b.share - a.share);
   if (!worst) return undefined;

@@ -1,4 +1,4 @@
-// What a view is made from, whichever its source.
+// The input of `explain`, from any source: the leader, an app's status, a plan or a simulation.
 import type { StreamApp } from '../../api/streamapp.ts';
 import { parseSeconds } from '../../api/units.ts';
 import { pipelineOf } from '../../model/pipeline.ts';
@@ -14,7 +14,7 @@ export interface Facts
 
 export type LiveFacts = Facts & LiveApp;
 
-/** All that a StreamApp itself tells. */
+/** The facts in a StreamApp's own spec and status, with no topology. */
 export function factsOfStatus({ metadata: { name, namespace }, spec, status = {} }: StreamApp): Facts {
   const known = new Map(status.operators?.map((operator) => [operator.name, operator]));
   const operators = spec.operators.map(({ name, quality }): LiveOperator => {

@@ -7,7 +7,7 @@ import { compareStandings } from '../../model/standing.ts';
 import { wantedPlan } from './facts.ts';
 import type { Situation } from './situation.ts';
 
-/** Each one tried costs an evaluation of the whole app. */
+/** The most alternative nodes to try for an operator. Each takes an evaluation of the whole app. */
 const MOST_ALTERNATIVES = 3;
 
 /** The rule that an operator's own `placement` sets, if it has one. */
@@ -64,8 +64,8 @@ function alternativesFor(situation: Situation, operator: string, elsewhere: Clus
 }
 
 function compare(before: Evaluation, after: Evaluation, node: string): string {
-  const standing = new Set(before.violations.map(({ message }) => message));
-  const broken = after.violations.find(({ message }) => !standing.has(message));
+  const existing = new Set(before.violations.map(({ message }) => message));
+  const broken = after.violations.find(({ message }) => !existing.has(message));
   if (broken) return `the likeliest node at another site will not do: ${broken.message}`;
   if (after.standing.overload < before.standing.overload) return `on ${node} it would relieve the overload`;
   const change = after.aggregateLatencySeconds - before.aggregateLatencySeconds;

@@ -5,7 +5,7 @@ import { duration, timeOfDay } from './format.ts';
 
 const HEIGHT = 230;
 const INSET = { left: 58, right: 14, top: 22, bottom: 24 };
-/** As many as there are colours. */
+/** The most sinks drawn, one for each colour in the stylesheet. */
 const MOST_LINES = 6;
 const LEAST_SPAN_SECONDS = 60;
 /** Latencies that differ by more than this factor go on a logarithmic axis. */

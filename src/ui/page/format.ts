@@ -1,4 +1,4 @@
-// Figures for the eye. Unlike those in `src/api/units.ts`, they are never read back.
+// Formats figures for display. Unlike those of `src/api/units.ts`, they are never parsed again.
 import type { OperatorView, Seconds } from '../view.ts';
 
 const DIGITS = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });

@@ -16,7 +16,7 @@ const DENSE = { boxHeight: 20, track: 28, gap: 26, leastColumn: 100, mostColumn:
 
 interface Box {
   x: number;
-  /** Of its middle. */
+  /** The vertical centre of the box. */
   y: number;
   site: string | undefined;
 }
@@ -256,7 +256,7 @@ function drawOperator(
   );
 }
 
-/** Names in a large app often differ only at their ends, so it is the middle that goes. */
+/** Shortens a name by cutting out its middle, since names in a large app often differ only at their ends. */
 function clip(text: string, width: number): string {
   const most = Math.floor((width - 12) / CHARACTER_WIDTH);
   return text.length <= most ? text : `${text.slice(0, Math.ceil(most / 2))}…${text.slice(1 - Math.floor(most / 2))}`;

@@ -12,7 +12,7 @@ export interface Cell {
   column: number;
   /** Its row within its lane. */
   track: number;
-  /** The place that the operator is leaving. */
+  /** Whether it is the outline left where a moving operator was. */
   isGhost: boolean;
 }
 

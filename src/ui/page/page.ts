@@ -10,7 +10,9 @@ const LEGEND = { wide: 'width: events a second', crossing: 'between sites', spoo
 
 const part = (id: string): HTMLElement => html('div', { id });
 
-/** The frame stays, with its scroll positions and its inputs, and what is in it is drawn again. */
+/**
+ * The page. Its frame is built once, to keep scroll positions and inputs, and the content is redrawn on each update.
+ */
 export class Page {
   readonly #parts = {
     conditions: part('conditions'),
@@ -75,7 +77,7 @@ export class Page {
     if (!view?.operators.some(({ name }) => name === this.#selected)) this.#selected = undefined;
     if (data.view)
       fill(this.#parts.source, SOURCES[data.view.source], data.apps && `, ${timeOfDay(Date.now() / 1000)}`);
-    // Drawing would take away the text that the reader is copying.
+    // Do not redraw while the user has text selected, which would clear the selection.
     if (!document.querySelector('main:hover') || getSelection()?.isCollapsed !== false) this.#draw();
   }
 

@@ -15,7 +15,7 @@ const sizeOf = (seconds: Seconds | undefined): number => (seconds === null ? Num
 const isLate = (sink: SinkView): boolean => sizeOf(latencyOf(sink)) > (sink.targetSeconds ?? Infinity);
 const measuredWord = ({ source }: View): string => (source === 'simulation' ? 'Simulated' : 'Measured');
 
-/** The nearest to its target, or furthest past it; with no targets, the slowest. */
+/** The sink nearest to its latency target, or furthest past it; with no targets, the slowest. */
 function worstSink({ sinks }: View): SinkView | undefined {
   const targeted = sinks.filter(({ targetSeconds }) => targetSeconds !== undefined);
   const badness = (sink: SinkView): number => sizeOf(latencyOf(sink)) / Math.max(sink.targetSeconds ?? 1, 1e-9);

@@ -22,7 +22,7 @@ describe('the pin', () => {
     (terms) => {
       const record = recordOf({ terms });
       expect(splitAffinity(withPin(terms, 'pi-1'), record)).toMatchObject({ terms, pin: 'pi-1' });
-      expect(splitAffinity(terms, record)).toEqual({ terms, pin: undefined, hasTrace: false });
+      expect(splitAffinity(terms, record)).toEqual({ terms, pin: undefined, isInAnyTerm: false });
     },
   );
 
@@ -34,7 +34,11 @@ describe('the pin', () => {
     const [pinned] = withPin([ARM], 'pi-1');
     const added = having('disk', 'Exists');
     expect(splitAffinity([pinned], recordOf())).toMatchObject({ terms: [ARM], pin: 'pi-1' });
-    expect(splitAffinity([pinned, added], recordOf())).toEqual({ terms: [ARM, added], pin: undefined, hasTrace: true });
+    expect(splitAffinity([pinned, added], recordOf())).toEqual({
+      terms: [ARM, added],
+      pin: undefined,
+      isInAnyTerm: true,
+    });
   });
 });
 

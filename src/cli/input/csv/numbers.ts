@@ -2,7 +2,7 @@
 
 export type DecimalMark = 'point' | 'comma';
 
-/** A column's readings when the file itself does not choose between them. `cell` is the first that they differ on. */
+/** Says that a column can be read in two ways. `cell` is the index of the first cell on which they differ. */
 export interface Ambiguity {
   cell: number;
 }
@@ -24,8 +24,8 @@ export function isNumber(text: string): boolean {
 }
 
 /**
- * The mark that reads the most of a column. Where both read it all, as with `1,234`, it matters only if some values
- * have no mark, since a load curve is taken relative to its mean.
+ * Detects the decimal mark, as the one that parses more of a column. If both parse it all, as with `1,234`, it is
+ * ambiguous only if some values have no mark: a load curve is relative to its mean, so a common factor cancels.
  */
 export function decimalMarkOf(cells: readonly string[]): DecimalMark | Ambiguity {
   const [point, comma] = [

@@ -8,7 +8,7 @@ export interface Row {
   cells: string[];
 }
 
-/** On a tie the earlier wins, since a comma may also be a decimal mark. */
+/** In order of preference. The comma is last, since it may also be a decimal mark. */
 const SEPARATORS = ['\t', ';', '|', ','];
 const LINES_SAMPLED = 200;
 const MAX_ROWS = 1_000_000;
@@ -41,7 +41,7 @@ export function readRows({ name: file, text: whole }: TextFile): Row[] {
   return rows;
 }
 
-/** The separator that the most lines have the same number of. */
+/** Detects the separator, as the one that splits the most lines into an equal number of cells. */
 function separatorOf(text: string): string {
   const lines = text.split('\n', LINES_SAMPLED).map((line) => line.replace(/"[^"]*"/g, ''));
   const filled = lines.filter((line) => line.trim() !== '');

@@ -18,7 +18,9 @@ const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+/;
 const SERIAL_DAYS = { least: 20_000, most: 80_000, longestSpan: 3653 };
 const SECONDS_HEADING = /^[ts]$|sec|[(_[]s\b/i;
 
-/** In seconds, from an origin that is the same for the whole column. Nothing where a cell is no time. */
+/**
+ * Parses a column of times to seconds, from an origin common to the column. Undefined for a cell that is not a time.
+ */
 export function parseTimes(cells: readonly string[], order: DateOrder, heading = ''): (number | undefined)[] {
   const numbers = cells.map((cell) =>
     isCompactDate(cell) ? undefined : (parseNumber(cell, 'point') ?? parseNumber(cell, 'comma')),
@@ -30,15 +32,18 @@ export function parseTimes(cells: readonly string[], order: DateOrder, heading =
   const isSerial =
     !SECONDS_HEADING.test(heading) &&
     numbers.every((value = first) => value >= least && value <= most && Math.abs(value - first) <= longestSpan);
-  // Unix time may be in seconds or in any of their thousandths.
+  // Unix time may be in seconds, milliseconds, microseconds or nanoseconds; its magnitude tells which.
   const unitSeconds = isSerial ? DAY_SECONDS : 1000 ** -Math.max(0, Math.ceil((Math.log10(Math.abs(first)) - 11) / 3));
   const seconds = numbers.map((value) => value && value * unitSeconds);
   return isSerial ? seconds.map((value) => value && Math.round(value)) : seconds;
 }
 
-/** The order that reads the most of a column. Where both read it all, it matters only if the gaps between rows differ. */
+/**
+ * Detects the date order, as the one that parses more of a column. If both parse it all, it is ambiguous only if they
+ * give different gaps between rows.
+ */
 export function dateOrderOf(cells: readonly string[]): DateOrder | Ambiguity {
-  // Only Europe writes dates with dots.
+  // Dates with dots, as in 01.02.2024, always have the day first.
   if (!cells.some((cell) => /(?:^|\s)\d\d?[-/ ]\d\d?[-/ ]\d\d/.test(cell))) return 'dmy';
   const [dmy, mdy] = [parseTimes(cells, 'dmy'), parseTimes(cells, 'mdy')];
   const [byDay = 0, byMonth = 0] = [dmy, mdy].map((times) => times.filter((time) => time !== undefined).length);

@@ -6,7 +6,7 @@ import { BodyTooLarge, readBody } from '../../../protocol/body.ts';
 export const TIMEOUT_SECONDS = 5;
 const MAX_PAGE_MIB = 2;
 
-/** Its message is fit for an app's status: it holds nothing that the other end sent but a status code. */
+/** A failed scrape or query. Its message is safe for an app's status: of the response it holds only the status code. */
 export class Unreadable extends Error {}
 
 const Coded = z.object({ code: z.string() });

@@ -4,15 +4,18 @@ import { pause } from '../../../system/pause.ts';
 import { accumulate, type Poll, type Totals } from './totals.ts';
 
 export interface PollResult {
-  /** Absent when the events received are not known. Missing data is not zero load. */
+  /** Absent when the count of received events is unknown, since missing data is not zero load. */
   poll?: Poll;
-  /** What is wrong, and the way out. There may be a poll all the same. */
+  /** An error message for the app's status. There may be a partial `poll` as well. */
   fault?: string;
   /** The size of the page that was parsed. */
   characters?: number;
 }
 
-/** One failure is usual while a pod starts, or before a server has scraped it twice. */
+/**
+ * Consecutive failures before a fault is reported. One is usual while a pod starts, or before Prometheus has scraped it
+ * twice.
+ */
 const FAILURE_THRESHOLD = 3;
 /** A large page is fetched less often, which spares both the uplink and the controller's event loop. */
 const CHARACTERS_PER_SECOND = 128 * 1024;
@@ -33,7 +36,7 @@ export class Poller {
     return this.#failures >= FAILURE_THRESHOLD ? this.#fault : undefined;
   }
 
-  /** The last good totals. Their age tells the planner when they have gone stale. */
+  /** The totals of the last good poll. Their age tells the planner when they have gone stale. */
   counters(atSeconds: number): Counters | undefined {
     if (!this.#totals) return undefined;
     const { startSeconds, last, sums } = this.#totals;

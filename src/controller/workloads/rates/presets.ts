@@ -6,11 +6,11 @@ import { type PresetName, type Scrape, type Signal, SIGNALS } from '../../../api
 export interface Measure {
   names: readonly string[];
   where?: (labels: Series['labels']) => boolean;
-  /** Turns their unit into the signal's. */
+  /** The factor that converts their unit to the signal's. */
   scale?: number;
   /** They are gauges of a rate, and not counters. */
   isRate?: boolean;
-  /** It counts only on an endpoint that also has a series of this name. */
+  /** The measure applies only if the endpoint also has a series of this name. */
   beside?: string;
 }
 
@@ -25,10 +25,10 @@ export interface Endpoint {
 
 const PROCESS_CPU: Measure = { names: ['process_cpu_seconds_total'] };
 
-/** A processor that holds others, such as a branch, counts their time as its own. */
+/** Selects Bento's top-level processors. One that nests others, such as a branch, already includes their time. */
 const isOutermost: Measure['where'] = (labels) => (labels.get('path') ?? '').split('.processors.').length <= 2;
 
-/** The components that carry a runtime's own metrics are no part of its load. */
+/** A Vector series, without the components that only export Vector's own metrics. */
 const vector = (name: string, kind: string): Measure => ({
   names: [`vector_${name}`],
   where: (labels) =>
@@ -101,7 +101,7 @@ const PRESETS: Record<PresetName, Endpoint> = {
   },
 };
 
-/** Takes a `scrape` that has passed its check. What it names overrides its preset. */
+/** The endpoint of a validated `scrape`. Its own fields override its preset. */
 export function endpointOf(scrape: Scrape): Endpoint {
   const preset = scrape.preset && PRESETS[scrape.preset];
   const measures: Measures = { ...preset?.measures };

@@ -13,13 +13,13 @@ export interface Poll {
 }
 
 export interface Totals {
-  /** The poll at which they were all zero. */
+  /** The time of the poll from which the sums count. */
   startSeconds: number;
   last: Poll;
   sums: ReadonlyMap<Signal, number>;
 }
 
-/** A rate says too little about a gap longer than this. */
+/** A gauge of a rate is not integrated over a longer gap than this. */
 const LONGEST_GAP_SECONDS = 60;
 
 /**

@@ -2,25 +2,25 @@ import type { Random } from '../../model/random.ts';
 import { NOWHERE, type Space } from '../space.ts';
 import type { State } from '../state.ts';
 
-export const MAX_LISTED_SITES = 64;
-const MAX_LISTED_NODES = 1024;
+export const MAX_CANDIDATE_SITES = 64;
+const MAX_CANDIDATE_NODES = 1024;
 const MAX_KINDS_PER_SITE = 5;
 
 /**
- * The nodes that one move chooses among, so that its cost does not grow with the cluster. At each of a few sites they
- * are the nodes in use and the first idle nodes of each kind: idle nodes that are alike count as one.
+ * The candidate nodes of one action, bounded so that its time does not grow with the cluster. At each of a few sites
+ * they are the nodes in use and a few idle nodes of each kind, since identical idle nodes are interchangeable.
  */
-export class Shortlist {
+export class Candidates {
   /** The first `count` are nodes, each with the position of its site in `sites`. */
   readonly nodes: Int32Array;
   readonly positions: Int32Array;
   count = 0;
-  readonly sites = new Int32Array(MAX_LISTED_SITES);
+  readonly sites = new Int32Array(MAX_CANDIDATE_SITES);
   siteCount = 0;
 
   readonly #state: State;
   readonly #random: Random;
-  /** By site, worked out when first needed. */
+  /** The result of `kindsOf` by site, computed on first use. */
   readonly #kinds: (number[][] | undefined)[];
   readonly #nodesAt: number[][];
   readonly #sitePositions: Int32Array;
@@ -30,7 +30,7 @@ export class Shortlist {
     const { nodes, siteCount, siteOf } = state.space;
     this.#state = state;
     this.#random = random;
-    this.nodes = new Int32Array(Math.min(nodes.length, MAX_LISTED_NODES));
+    this.nodes = new Int32Array(Math.min(nodes.length, MAX_CANDIDATE_NODES));
     this.positions = new Int32Array(this.nodes.length);
     this.#nodesAt = Array.from({ length: siteCount }, () => []);
     for (let node = 0; node < nodes.length; node++) this.#nodesAt[siteOf[node]!]!.push(node);
@@ -39,7 +39,7 @@ export class Shortlist {
     this.#isListed = new Uint8Array(nodes.length);
   }
 
-  /** Lists nodes for a group: where it is, was and has neighbours, and at some more sites drawn at random. */
+  /** Lists the group's previous, starting and neighbouring nodes, and those of `moreSites` sites drawn at random. */
   draw(group: readonly number[], previous: Int32Array, moreSites: number): void {
     const { space, at } = this.#state;
     this.#clear();
@@ -70,7 +70,7 @@ export class Shortlist {
   }
 
   #addSite(site: number): number {
-    if (this.#sitePositions[site]! < 0 && this.siteCount < MAX_LISTED_SITES) {
+    if (this.#sitePositions[site]! < 0 && this.siteCount < MAX_CANDIDATE_SITES) {
       this.sites[this.siteCount] = site;
       this.#sitePositions[site] = this.siteCount++;
     }
@@ -86,15 +86,17 @@ export class Shortlist {
     this.nodes[this.count++] = node;
   }
 
-  /** Of many kinds, it takes the fastest and one at random. */
+  /**
+   * Adds idle nodes of each kind at a site. Past `MAX_KINDS_PER_SITE`, it takes the fastest kinds and one at random.
+   */
   #addIdle(site: number, copies: number): void {
-    const { space, tenants } = this.#state;
+    const { space, operatorsOn } = this.#state;
     const kinds = (this.#kinds[site] ??= kindsOf(space, this.#nodesAt[site]!));
     const count = Math.min(kinds.length, MAX_KINDS_PER_SITE);
     for (let index = 0; index < count; index++) {
       const kind = kinds[index < count - 1 ? index : index + this.#random.below(kinds.length - index)]!;
       for (let member = 0, added = 0; member < kind.length && added < copies; member++) {
-        if (tenants[kind[member]!]! > 0) continue;
+        if (operatorsOn[kind[member]!]! > 0) continue;
         this.#addNode(kind[member]!);
         added++;
       }
@@ -102,7 +104,7 @@ export class Shortlist {
   }
 }
 
-/** The nodes of a site in classes that no operator can tell apart, the fastest first. */
+/** Partitions a site's nodes into kinds with equal speed, limits and eligibility, the fastest first. */
 function kindsOf(space: Space, nodes: readonly number[]): number[][] {
   const { operatorSpeed, workLimit, memoryLimit, allowed, movable } = space;
   const compare = (a: number, b: number): number => {

@@ -1,4 +1,5 @@
-// The agent dials the controller, so an edge site needs no way in.
+// The agent's client of the controller: it posts the node's report and gets its orders back. The agent opens the
+// connection, so an edge site needs no inbound port.
 import { readFile } from 'node:fs/promises';
 import { Agent, type IncomingMessage, request } from 'node:http';
 import type { LookupFunction } from 'node:net';
@@ -7,34 +8,34 @@ import { NODE_REPORT_PATH, type NodeOrders, NodeReply, type NodeReport } from '.
 import { messageOf } from '../system/errors.ts';
 import { pause } from '../system/pause.ts';
 import type { Logger } from '../telemetry/log.ts';
-import { Budget } from './budget.ts';
+import { TokenBucket } from './token-bucket.ts';
 import { nowSeconds } from './time.ts';
 
 const MAX_REPLY_BYTES = 16 * 2 ** 20;
-const SILENCE_MS = 5000;
+const TIMEOUT_MS = 5000;
 const RETRY_SECONDS = { first: 0.25, longest: 3 };
 const LEAST_GAP_SECONDS = 0.1;
 /** Any pod on the node can ask for an early report, so their number is limited. */
 const EARLY_REPORTS = { burst: 20, perSecond: 1 };
 
-export interface UplinkParts {
+export interface ControllerClientParts {
   controllerUrl: URL;
   tokenFile: string;
   lookup: LookupFunction;
   report: () => NodeReport;
-  obey: (orders: NodeOrders) => void;
+  applyOrders: (orders: NodeOrders) => void;
   log: Logger;
 }
 
-export class Uplink {
-  readonly #parts: UplinkParts;
+export class ControllerClient {
+  readonly #parts: ControllerClientParts;
   readonly #connections = new Agent({ keepAlive: true, maxSockets: 1 });
-  readonly #early = new Budget(EARLY_REPORTS.burst, EARLY_REPORTS.perSecond);
-  #hurried = false;
+  readonly #early = new TokenBucket(EARLY_REPORTS.burst, EARLY_REPORTS.perSecond);
+  #isUrgent = false;
   #failures = 0;
   #connected = false;
 
-  constructor(parts: UplinkParts) {
+  constructor(parts: ControllerClientParts) {
     this.#parts = parts;
   }
 
@@ -43,14 +44,14 @@ export class Uplink {
     return this.#connected;
   }
 
-  /** Asks for the next report to be sent as soon as the limit allows. */
+  /** Asks for the next report to be sent as soon as the rate limit allows. */
   hurry(): void {
-    this.#hurried = true;
+    this.#isUrgent = true;
   }
 
   async run(signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
-      this.#hurried = false;
+      this.#isUrgent = false;
       const waitSeconds = await this.#exchange(signal);
       const dueSeconds = nowSeconds() + waitSeconds;
       while ((await pause(1e3 * LEAST_GAP_SECONDS, signal)) && nowSeconds() < dueSeconds && !this.#mayGoEarly());
@@ -59,15 +60,15 @@ export class Uplink {
   }
 
   #mayGoEarly(): boolean {
-    return this.#hurried && this.#connected && this.#early.spend(1, nowSeconds());
+    return this.#isUrgent && this.#connected && this.#early.spend(1, nowSeconds());
   }
 
   /** Reports once, and returns how long to wait. */
   async #exchange(signal: AbortSignal): Promise<number> {
-    const { log, obey } = this.#parts;
+    const { log, applyOrders } = this.#parts;
     try {
       const reply = await this.#post(signal);
-      if (reply.orders) obey(reply.orders);
+      if (reply.orders) applyOrders(reply.orders);
       if (!this.#connected) log.info('reached the controller');
       this.#connected = true;
       this.#failures = 0;
@@ -87,9 +88,9 @@ export class Uplink {
     const token = (await readFile(tokenFile, 'utf8')).trim();
     const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      const options = { method: 'POST', headers, agent: this.#connections, lookup, signal, timeout: SILENCE_MS };
+      const options = { method: 'POST', headers, agent: this.#connections, lookup, signal, timeout: TIMEOUT_MS };
       const call = request(new URL(NODE_REPORT_PATH, controllerUrl), options, resolve);
-      call.on('timeout', () => call.destroy(new Error(`no answer in ${SILENCE_MS} ms`)));
+      call.on('timeout', () => call.destroy(new Error(`no answer in ${TIMEOUT_MS} ms`)));
       call.on('error', reject).end(JSON.stringify(report()));
     });
     try {
@@ -98,7 +99,7 @@ export class Uplink {
         throw new Error(`it answered ${response.statusCode ?? 0}: ${text.slice(0, 200)}`);
       return NodeReply.parse(JSON.parse(text));
     } catch (error) {
-      // The next attempt must dial afresh, since the Service may lead it to the leader.
+      // Close the connection: it may lead to a standby, and a new one through the Service may reach the leader.
       response.destroy();
       this.#connections.destroy();
       throw error;

@@ -2,81 +2,83 @@ import type { Random } from '../../model/random.ts';
 import { EPSILON } from '../../model/standing.ts';
 import { type Assignment, NOWHERE } from '../space.ts';
 import type { State } from '../state.ts';
-import type { Goal } from './goal.ts';
+import type { Objective } from './objective.ts';
 import { Group, takeAny } from './group.ts';
-import { Prices } from './prices.ts';
-import { MAX_LISTED_SITES } from './shortlist.ts';
+import { Penalties } from './penalties.ts';
+import { MAX_CANDIDATE_SITES } from './candidates.ts';
 import { TUNING } from './tuning.ts';
 
-const MAX_RIVALS = 12;
+const MAX_EJECTED = 12;
 
 /**
  * The actions and the rollout of the tree search. An action moves a group, since an operator that moves alone adds
  * WAN crossings until its neighbours follow.
  */
-export class Moves {
+export class Actions {
   readonly #state: State;
   readonly #random: Random;
-  readonly #prices: Prices;
+  readonly #penalties: Penalties;
   readonly #group: Group;
 
   constructor(state: State, random: Random) {
     this.#state = state;
     this.#random = random;
-    this.#prices = new Prices(state, random);
-    this.#group = new Group(state, this.#prices, random);
+    this.#penalties = new Penalties(state, random);
+    this.#group = new Group(state, this.#penalties, random);
   }
 
-  /** Places every operator afresh, under random tolls if `isDiverted`. */
-  rebuild(goal: Goal, isDiverted: boolean): void {
-    this.#drawPrices(goal);
-    if (isDiverted) this.#prices.drawTolls();
+  /** Places every operator again from scratch. `isPerturbed` adds a random cost to each site, to diversify restarts. */
+  rebuild(objective: Objective, isPerturbed: boolean): void {
+    this.#drawPenalties(objective);
+    if (isPerturbed) this.#penalties.perturb();
     this.#whole();
-    this.#prices.tolls.fill(0);
+    this.#penalties.perturbation.fill(0);
   }
 
   /** Takes one action at random. `donors` are other good placements, whose parts it may copy. */
-  act(goal: Goal, donors: readonly Assignment[]): void {
+  act(objective: Objective, donors: readonly Assignment[]): void {
     const random = this.#random;
-    this.#drawPrices(goal);
+    this.#drawPenalties(objective);
     let draw = random.next();
     if ((draw -= TUNING.wholeChance) < 0) this.#whole();
-    else if ((draw -= TUNING.exchangeChance) < 0) this.#exchange();
-    else if ((draw -= TUNING.pullChance) < 0) this.#regroup('pull');
-    else if ((draw -= TUNING.contestChance) < 0) this.#regroup('contest');
-    else if (draw >= TUNING.graftChance || donors.length === 0 || !this.#graft(random.pick(donors))) this.#regroup();
+    else if ((draw -= TUNING.swapChance) < 0) this.#swap();
+    else if ((draw -= TUNING.forceChance) < 0) this.#regroup('force');
+    else if ((draw -= TUNING.ejectChance) < 0) this.#regroup('eject');
+    else if (draw >= TUNING.crossoverChance || donors.length === 0 || !this.#crossover(random.pick(donors)))
+      this.#regroup();
   }
 
-  /** While there is more overload than `floor`, moves the operators that cause it, at a price that doubles each time. */
+  /** While overload exceeds `floor`, places the operators that cause it again, doubling its penalty each time. */
   repair(floor: number): void {
     const state = this.#state;
     const random = this.#random;
-    const prices = this.#prices;
+    const penalties = this.#penalties;
     for (let left: number = TUNING.repairSteps; left > 0 && state.overload > floor + EPSILON; left--) {
-      const culprits = state.culprits();
-      if (culprits.length === 0) break;
-      prices.overload = left <= 2 ? prices.hardOverload : Math.min(prices.hardOverload, 2 * prices.overload);
-      const seed = random.pick(culprits);
+      const overloaded = state.overloaded();
+      if (overloaded.length === 0) break;
+      penalties.overload =
+        left <= 2 ? penalties.hardOverload : Math.min(penalties.hardOverload, 2 * penalties.overload);
+      const seed = random.pick(overloaded);
       const isAlone = random.next() < 0.5;
       this.#group.start(seed, 1 + random.below(isAlone ? 6 : 3));
-      for (const other of culprits) {
+      for (const other of overloaded) {
         if (!isAlone && state.at[other] === state.at[seed]) this.#group.grow(other, 1 + random.below(3));
       }
       this.#group.replace(TUNING.drawnSites);
     }
   }
 
-  /** Places small groups afresh around the operators that have left `parent`, and keeps each change that helps. */
-  polish(parent: Assignment, goal: Goal): void {
+  /** Hill climbing: places small groups again around the operators that differ from `parent`, keeping each gain. */
+  localSearch(parent: Assignment, objective: Objective): void {
     const state = this.#state;
     const changed = this.#differingFrom(parent);
-    this.#prices.overload = this.#prices.hardOverload;
-    let reward = goal.reward(state);
-    for (let failures = 0; failures < TUNING.polishSteps && changed.length > 0;) {
+    this.#penalties.overload = this.#penalties.hardOverload;
+    let reward = objective.reward(state);
+    for (let failures = 0; failures < TUNING.localSearchSteps && changed.length > 0;) {
       const operator = takeAny(changed, this.#random);
       this.#group.start(operator, 1 + this.#random.below(4));
       this.#group.replace(1);
-      const reached = goal.reward(state);
+      const reached = objective.reward(state);
       if (reached > reward + EPSILON + 1e-14 * Math.abs(reward)) {
         reward = reached;
         changed.push(operator);
@@ -87,42 +89,43 @@ export class Moves {
     }
   }
 
-  #drawPrices(goal: Goal): void {
-    this.#prices.draw(goal.drawMoveShare(this.#random));
-    if (this.#random.next() < TUNING.softChance) this.#prices.soften();
+  #drawPenalties(objective: Objective): void {
+    this.#penalties.draw(objective.drawMoveShare(this.#random));
+    if (this.#random.next() < TUNING.softChance) this.#penalties.soften();
   }
 
+  /** Places all movable operators as one group. */
   #whole(): void {
     const operators = [...this.#state.space.movable];
     this.#group.start(takeAny(operators, this.#random), Infinity);
     while (operators.length > 0) this.#group.grow(takeAny(operators, this.#random), Infinity);
-    this.#group.replace(MAX_LISTED_SITES);
+    this.#group.replace(MAX_CANDIDATE_SITES);
   }
 
   /**
-   * Places a connected group afresh. In a contest, the tenants of a node or site nearby are lifted too, and choose
-   * after it. A pull does that and also forces the group's first operator onto that node.
+   * Places a connected group again. `eject` also unassigns the operators of a nearby node or site, which are placed
+   * after the group and so yield their room to it. `force` does that and pins the group's first operator to that node.
    */
-  #regroup(kind?: 'contest' | 'pull'): void {
+  #regroup(kind?: 'eject' | 'force'): void {
     const { space, at, feasible } = this.#state;
     const random = this.#random;
-    const culprits = !feasible && random.next() < 0.5 ? this.#state.culprits() : [];
-    const seed = random.pick(culprits.length > 0 ? culprits : space.movable);
+    const overloaded = !feasible && random.next() < 0.5 ? this.#state.overloaded() : [];
+    const seed = random.pick(overloaded.length > 0 ? overloaded : space.movable);
     this.#group.start(seed, Math.floor(random.logUniform(1, TUNING.maxGroup)));
     const target = kind ? this.#nodeNear(random.pick(this.#group.members)) : NOWHERE;
-    if (target !== NOWHERE) this.#addRivals(target);
+    if (target !== NOWHERE) this.#ejectFrom(target);
     if (this.#state.moves >= space.maxMoves) {
-      // Moves are scarce, so those made so far are rivals too.
+      // At `maxMoves`, a new migration must replace an earlier one, so some of those join the group.
       for (let tries = 0; tries < 4; tries++) {
         const other = random.pick(space.movable);
         if (at[other] !== space.start[other]) this.#group.grow(other, 1 + random.below(4));
       }
     }
-    const sites = random.next() < TUNING.allSitesChance ? MAX_LISTED_SITES : TUNING.drawnSites;
-    this.#group.replace(sites, kind === 'pull' && space.allowed[seed]![target] ? target : NOWHERE);
+    const sites = random.next() < TUNING.allSitesChance ? MAX_CANDIDATE_SITES : TUNING.drawnSites;
+    this.#group.replace(sites, kind === 'force' && space.allowed[seed]![target] ? target : NOWHERE);
   }
 
-  /** Mostly the node of a neighbour. */
+  /** The node of a random neighbour in the graph or, one time in four, any allowed node. */
   #nodeNear(operator: number): number {
     const { space, at } = this.#state;
     const streams = space.streamsOf[operator]!;
@@ -130,21 +133,22 @@ export class Moves {
     return at[space.across(this.#random.pick(streams), operator)]!;
   }
 
-  #addRivals(target: number): void {
+  /** Adds to the group the operators that occupy `target` or, half of the time, its whole site. */
+  #ejectFrom(target: number): void {
     const { space, at } = this.#state;
     const { movable, siteOf } = space;
     const takesSite = this.#random.next() < 0.5;
     const offset = this.#random.below(movable.length);
-    for (let index = 0, rivals = 0; index < movable.length && rivals < MAX_RIVALS; index++) {
+    for (let index = 0, ejected = 0; index < movable.length && ejected < MAX_EJECTED; index++) {
       const operator = movable[(index + offset) % movable.length]!;
       if (takesSite ? siteOf[at[operator]!] !== siteOf[target] : at[operator] !== target) continue;
       this.#group.grow(operator, 1 + this.#random.below(3));
-      rivals++;
+      ejected++;
     }
   }
 
-  /** Two nodes trade their tenants. */
-  #exchange(): void {
+  /** Swaps the operators of two nodes. */
+  #swap(): void {
     const state = this.#state;
     const { space, at } = state;
     const seed = this.#random.pick(space.movable);
@@ -157,8 +161,8 @@ export class Moves {
     }
   }
 
-  /** Copies a connected part of what another placement does differently, if it differs. */
-  #graft(donor: Assignment): boolean {
+  /** Copies from `donor` a connected group of operators that it places differently. Returns false if there are none. */
+  #crossover(donor: Assignment): boolean {
     const state = this.#state;
     const differing = this.#differingFrom(donor);
     if (differing.length === 0) return false;

@@ -4,23 +4,26 @@ import { type Ranking, rankingOf } from '../search.ts';
 import type { Space } from '../space.ts';
 import type { Score, State } from '../state.ts';
 
-/** What a tree is grown for. */
-export interface Goal {
+/** The objective of one search tree: which placements it admits, and how it rewards and ranks them. */
+export interface Objective {
   /** Whether a placement may join the tree at all. */
   admits(state: State): boolean;
-  /** Guides the search. It follows `ranking` closely, but in one number. */
+  /** The MCTS reward: `ranking`, approximated by one number so that UCT can average it. */
   reward(score: Score): number;
-  /** Chooses the answer. */
+  /** The exact order, by which the result is chosen. */
   readonly ranking: Ranking;
-  /** The price of a move for one action, as a share of the cost. */
+  /** Draws the penalty on a migration for one action, as a share of the placement's cost. */
   drawMoveShare(random: Random): number;
 }
 
-/** Too small to outweigh any gain, but enough to break a tie. */
-const TOKEN_SHARE = 1e-8;
+/** A penalty on migrations that is too small to outweigh any gain, and only breaks ties. */
+const TIE_BREAK_SHARE = 1e-8;
 
-/** The best standing. A search that takes `lateness` lightly can cross it on the way to a better placement. */
-export function bestStanding(space: Space, latenessWeight: number): Goal {
+/**
+ * Seeks the best `Standing`. A low `latenessWeight` lets the search pass through placements that miss a latency target,
+ * on its way to better ones.
+ */
+export function bestStanding(space: Space, latenessWeight: number): Objective {
   const isCapped = space.maxMoves < space.movable.length;
   return {
     admits: ({ moves }) => moves <= space.maxMoves,
@@ -31,14 +34,14 @@ export function bestStanding(space: Space, latenessWeight: number): Goal {
       (overload > EPSILON ? 1e7 + Math.round(1e6 * overload) : 0) -
       1e15 * Math.max(0, moves - space.maxMoves),
     ranking: rankingOf(space),
-    drawMoveShare: (random) => (isCapped ? random.logUniform(1e-4, 0.1) : TOKEN_SHARE),
+    drawMoveShare: (random) => (isCapped ? random.logUniform(1e-4, 0.1) : TIE_BREAK_SHARE),
   };
 }
 
-/** The fewest moves, among the placements that are within a share, `tolerance`, of the one that a state now holds. */
-export function fewestMovesNear(best: State, tolerance: number, start: Score): Goal {
+/** Seeks the fewest migrations among the placements whose cost is within `tolerance`, a share, of that of `best`. */
+export function fewestMovesNear(best: State, tolerance: number, start: Score): Objective {
   const { overload, displaced, lateness, costSeconds } = best.score();
-  // The tolerance must not leave the sinks later than they began.
+  // The tolerance must not make the sinks miss their targets by more than they did at the start.
   const maxLateness = Math.max(lateness, start.lateness) + EPSILON;
   const slack = 1 + Math.max(tolerance, EPSILON);
   const bounds = best.space.targets.map(({ sink, seconds }) => {
@@ -53,7 +56,7 @@ export function fewestMovesNear(best: State, tolerance: number, start: Score): G
   const spent = (score: Score): number => (score.costSeconds - costSeconds) / (costSeconds * (slack - 1) + EPSILON);
   return {
     admits: (state) => isNear(state) && bounds.every(({ sink, seconds }) => state.latencyAt(sink) <= seconds),
-    // Slack that is left may buy another move, so all of it is worth a little less than one.
+    // Unused tolerance may save another migration later, so all of it is rewarded like 0.9 of one.
     reward: (score) => (isNear(score) ? -0.01 * (score.moves + 0.9 * spent(score)) : -1e3 - score.overload),
     ranking: (a, b) => a.moves - b.moves || compareStandings(a, b),
     drawMoveShare: (random) => (slack - 1) * random.logUniform(0.02, 1),

@@ -1,45 +1,46 @@
-import { Curve } from './curve.ts';
+import { LevelCurve } from './level-curve.ts';
 import { RateForecast } from './forecast.ts';
 import { clamp } from './numbers.ts';
 import type { Observation, Task } from './slot.ts';
 import { SlidingWindow } from './window.ts';
 
-/** A level is believed to cost at least this much more than the one below, so that going down always seems to help. */
+/** The least assumed ratio between the costs of adjacent levels, so that a lower level always predicts less load. */
 const LEAST_COST_RATIO = 1.02;
 const LEAST_SECONDS = 1e-9;
-/** An unexplored level is credited with this much more quality than expected, so that a promising one gets tried. */
-const OPTIMISM = 0.05;
+/** An exploration bonus on the quality of an unexplored level, so that a promising one gets tried. */
+const EXPLORATION_BONUS = 0.05;
 
-/** Where running a task at `level` is expected to lead, at full throughput. */
+/** The predicted load and quality of a task at `level`, at full throughput. */
 export interface Transition {
   level: number;
-  /** Of the node's cores. */
+  /** Its load, as a percentage of the node's cores. */
   nodePercent: number;
-  /** Of the task's own core. */
+  /** Its load, as a percentage of the one core (or the CPU limit) that it can use. */
   ownPercent: number;
   quality: number;
   explored: boolean;
 }
 
 /**
- * What has been learned of one task. The paper counts transitions between whole states, and so must learn each input
- * size and each amount of free CPU anew. Here a transition is the offered rate times the cost of an event at a level,
- * and the two are learned apart. Until more is known, cost and quality are taken to grow in step with the level.
+ * The learned model of one task: its offered rate, and the cost and quality of an event at each level. The paper counts
+ * transitions between whole states, and so must learn each input size and each amount of free CPU anew. Here a
+ * transition is the product of rate and cost, which are learned separately. Until they are measured, cost and quality
+ * are assumed proportional to the level.
  */
-export class Belief {
+export class TaskModel {
   readonly levels: number;
   readonly #offered = new RateForecast();
   readonly #busyOverCpu = new SlidingWindow();
-  /** The logarithm of core-seconds an event, over the level. */
-  readonly #cost: Curve;
-  /** Quality, less the level's share of all levels. */
-  readonly #quality: Curve;
+  /** log(core-seconds per event / level), which is constant if cost is proportional to the level. */
+  readonly #cost: LevelCurve;
+  /** quality − level / levels, which is 0 if quality is proportional to the level. */
+  readonly #quality: LevelCurve;
   #level: number | undefined;
 
   constructor(levels: number) {
     this.levels = levels;
-    this.#cost = new Curve(levels);
-    this.#quality = new Curve(levels);
+    this.#cost = new LevelCurve(levels);
+    this.#quality = new LevelCurve(levels);
   }
 
   isExplored(level: number): boolean {
@@ -61,7 +62,9 @@ export class Belief {
     this.#quality.forget(factor);
   }
 
-  /** One for each level that `task` may run at, from the lowest. A task that has never worked costs nothing. */
+  /**
+   * A transition for each level that `task` may run at, from the lowest. A task with no measured work costs nothing.
+   */
   transitions(task: Task, cores: number): Transition[] {
     const offeredPerSecond = this.#offered.perSecond;
     return this.#costs()
@@ -72,14 +75,14 @@ export class Belief {
           level,
           nodePercent: (100 * offeredPerSecond * coreSeconds) / cores,
           ownPercent: 100 * offeredPerSecond * coreSeconds * (this.#busyOverCpu.mean ?? 1),
-          quality: clamp(this.#quality.at(level) + level / this.levels + (explored ? 0 : OPTIMISM), 0, 1),
+          quality: clamp(this.#quality.at(level) + level / this.levels + (explored ? 0 : EXPLORATION_BONUS), 0, 1),
           explored,
         };
       })
       .slice(Math.min(task.minLevel, this.levels) - 1);
   }
 
-  /** Rising with the level, on both sides of the one that was seen last. */
+  /** Core-seconds per event by level, made to increase strictly, outward from the level that was measured last. */
   #costs(): number[] {
     const seen = this.#level;
     const costs = Array.from({ length: this.levels }, (_, index) =>

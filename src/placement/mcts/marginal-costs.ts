@@ -2,31 +2,31 @@ import { communicationSeconds, computationSeconds } from '../../model/latency.ts
 import { MAX_OVERLOAD, MIN_OVERLOAD, overloadOf } from '../../model/standing.ts';
 import { NOWHERE } from '../space.ts';
 import type { State } from '../state.ts';
-import type { Prices } from './prices.ts';
-import { MAX_LISTED_SITES, type Shortlist } from './shortlist.ts';
+import type { Penalties } from './penalties.ts';
+import { MAX_CANDIDATE_SITES, type Candidates } from './candidates.ts';
 
-/** What a lifted operator or its stream would add to a state, at the present prices, without changing the state. */
-export class Quotes {
+/** What placing an unassigned operator or its stream would add to the penalised cost. It does not change the state. */
+export class MarginalCosts {
   readonly #state: State;
-  readonly #prices: Prices;
-  readonly #list: Shortlist;
-  readonly #bySite = new Float64Array(MAX_LISTED_SITES);
+  readonly #penalties: Penalties;
+  readonly #candidates: Candidates;
+  readonly #bySite = new Float64Array(MAX_CANDIDATE_SITES);
 
-  constructor(state: State, prices: Prices, list: Shortlist) {
+  constructor(state: State, penalties: Penalties, candidates: Candidates) {
     this.#state = state;
-    this.#prices = prices;
-    this.#list = list;
+    this.#penalties = penalties;
+    this.#candidates = candidates;
   }
 
-  /** Adds the operator's quote for each listed node to `costs`, with its streams to the operators that are placed. */
+  /** Adds to `costs` the operator's marginal cost on each candidate node, with its streams to placed operators. */
   addOperator(operator: number, costs: Float64Array): void {
     const { space, at } = this.#state;
-    const { sites, siteCount } = this.#list;
-    const { tolls, displaced } = this.#prices;
+    const { sites, siteCount } = this.#candidates;
+    const { perturbation, displaced } = this.#penalties;
     const displacedAt = space.displacedAt[operator];
     for (let position = 0; position < siteCount; position++) {
       const site = sites[position]!;
-      this.#bySite[position] = tolls[site]! + (displacedAt ? displaced * displacedAt[site]! : 0);
+      this.#bySite[position] = perturbation[site]! + (displacedAt ? displaced * displacedAt[site]! : 0);
     }
     const streams = space.streamsOf[operator]!;
     for (let index = 0; index < streams.length; index++) {
@@ -41,21 +41,23 @@ export class Quotes {
     const { space } = this.#state;
     const link = fromSite * space.siteCount + toSite;
     const overload = this.#state.wanOverload(link, space.streamBits[stream]!);
-    return this.#onLink(stream, link) + space.wanSeconds[stream]! + this.#prices.overload * overload;
+    return this.#onLink(stream, link) + space.wanSeconds[stream]! + this.#penalties.overload * overload;
   }
 
-  /** Between two nodes of a site that exchange nothing else. */
+  /** A stream's cost between two nodes of one site, assuming that their link carries nothing else. */
   withinSite(stream: number, site: number): number {
     const { siteCount, streamBits, linkLimit, bandwidth } = this.#state.space;
     const link = site * siteCount + site;
     const excess = streamBits[stream]! - linkLimit[link]!;
-    return this.#onLink(stream, link) + (excess > 0 ? this.#prices.overload * overloadOf(excess, bandwidth[link]!) : 0);
+    return (
+      this.#onLink(stream, link) + (excess > 0 ? this.#penalties.overload * overloadOf(excess, bandwidth[link]!) : 0)
+    );
   }
 
   #addStream(stream: number, sends: boolean, neighbour: number, costs: Float64Array): void {
     const state = this.#state;
     const { space } = state;
-    const { count, nodes, positions, sites, siteCount } = this.#list;
+    const { count, nodes, positions, sites, siteCount } = this.#candidates;
     const there = space.siteOf[neighbour]!;
     let shared = -1;
     for (let position = 0; position < siteCount; position++) {
@@ -71,25 +73,25 @@ export class Quotes {
       const node = nodes[index]!;
       if (positions[index] !== shared || node === neighbour) continue;
       const overload = state.lanOverload(link, sends ? node : neighbour, sends ? neighbour : node, bits);
-      costs[index]! += time + this.#prices.overload * overload;
+      costs[index]! += time + this.#penalties.overload * overload;
     }
   }
 
   #addNodes(operator: number, costs: Float64Array): void {
     const state = this.#state;
     const { space } = state;
-    const { count, nodes, positions } = this.#list;
+    const { count, nodes, positions } = this.#candidates;
     const { operatorSpeed } = space;
-    const prices = this.#prices;
+    const penalties = this.#penalties;
     const bySite = this.#bySite;
     const work = space.work[operator]!;
     const bytes = space.memoryBytes[operator]!;
     const allowed = space.allowed[operator]!;
     const cpuSeconds = space.cpuSeconds[operator]!;
     const rate = space.operatorRate[operator]!;
-    const weight = prices.operators[operator]!;
+    const weight = penalties.operators[operator]!;
     const start = space.start[operator]!;
-    const move = start === NOWHERE ? 0 : state.moves < space.maxMoves ? prices.move : prices.excessMove;
+    const move = start === NOWHERE ? 0 : state.moves < space.maxMoves ? penalties.move : penalties.excessMove;
     for (let index = 0; index < count; index++) {
       const node = nodes[index]!;
       if (!allowed[node]) {
@@ -101,7 +103,7 @@ export class Quotes {
       costs[index]! +=
         bySite[positions[index]!]! +
         (seconds < Infinity ? weight * seconds : this.#unstable(overloadOf(work - speed, speed))) +
-        (state.hasRoom(node, work, bytes) ? 0 : prices.overload * state.nodeOverload(operator, node)) +
+        (state.hasRoom(node, work, bytes) ? 0 : penalties.overload * state.nodeOverload(operator, node)) +
         (node === start ? 0 : move);
     }
   }
@@ -110,11 +112,11 @@ export class Quotes {
     const { eventBytes, streamRate, bandwidth, latency } = this.#state.space;
     if (bandwidth[link] === 0) return this.#unstable(MAX_OVERLOAD);
     const seconds = communicationSeconds(eventBytes[stream]!, streamRate[stream]!, bandwidth[link]!, latency[link]!);
-    return seconds < Infinity ? this.#prices.streams[stream]! * seconds : this.#unstable(MIN_OVERLOAD);
+    return seconds < Infinity ? this.#penalties.streams[stream]! * seconds : this.#unstable(MIN_OVERLOAD);
   }
 
-  /** Moving others away cannot repair it, so it is never cheap. */
+  /** The penalty on an unstable queue. Moving other operators away cannot repair it, so it is never softened. */
   #unstable(overload: number): number {
-    return this.#prices.hardOverload * overload;
+    return this.#penalties.hardOverload * overload;
   }
 }

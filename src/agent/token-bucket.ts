@@ -1,5 +1,5 @@
 /** A token bucket, which starts full. */
-export class Budget {
+export class TokenBucket {
   readonly #capacity: number;
   readonly #perSecond: number;
   #left: number;

@@ -3,12 +3,12 @@ import { clamp, sum } from './numbers.ts';
 export interface Claim {
   least: number;
   most: number;
-  /** What one unit given to it takes from the total. */
+  /** How much of the total one unit of its amount uses. */
   weight: number;
 }
 
 /** Max-min fairness: gives each claim the same amount, within its bounds, and as much as `total` allows. */
-export function shareOut(claims: readonly Claim[], total: number): number[] {
+export function maxMinShares(claims: readonly Claim[], total: number): number[] {
   const spentAt = (amount: number): number =>
     sum(claims, ({ least, most, weight }) => weight * clamp(amount, least, most));
   let [low, high] = [0, Math.max(0, ...claims.map(({ most }) => most))];

@@ -3,17 +3,17 @@ import { SlidingWindow } from './window.ts';
 const MAX_COUNT = 16;
 /** A level whose count has fallen below this is unexplored again. */
 const LEAST_COUNT = 0.25;
-/** For this many slots after a change of level, what is seen is put down to the level and not to a drift. */
+/** For this many slots after a change of level, samples update that level's offset. Later ones update the baseline. */
 const LEARNING_SLOTS = 4;
 
 /**
- * How one quantity of a task depends on its level, learned online from counts that forget. It is held as a shape over
- * the levels plus a sliding window over what they share, so a drift seen at one level carries over to all.
- * A level that is unexplored is read off its nearest explored neighbours.
+ * One quantity of a task as a function of its level, learned online. It is a baseline shared by all levels plus an
+ * offset for each, so a drift measured at one level carries over to all. The offset of an unexplored level is
+ * interpolated, or extrapolated, from the nearest explored ones.
  */
-export class Curve {
-  readonly #shared = new SlidingWindow();
-  /** By level less one. */
+export class LevelCurve {
+  readonly #baseline = new SlidingWindow();
+  /** Indexed by level − 1. `count` is the decayed number of samples. */
   readonly #points: { offset: number; count: number }[];
   #level = 0;
   #slotsAtLevel = 0;
@@ -27,7 +27,7 @@ export class Curve {
   }
 
   at(level: number): number {
-    return (this.#shared.mean ?? 0) + this.#offsetAt(level);
+    return (this.#baseline.mean ?? 0) + this.#offsetAt(level);
   }
 
   add(level: number, value: number): void {
@@ -35,13 +35,13 @@ export class Curve {
     this.#slotsAtLevel = level === this.#level ? this.#slotsAtLevel + 1 : 1;
     this.#level = level;
     if (!this.isExplored(level)) Object.assign(point, { offset: this.#offsetAt(level), count: 0 });
-    const shared = this.#shared.mean;
-    if (shared === undefined || this.#slotsAtLevel > LEARNING_SLOTS) this.#shared.add(value - point.offset);
-    else point.offset += (value - shared - point.offset) / Math.min(point.count + 1, this.#slotsAtLevel + 0.5);
+    const baseline = this.#baseline.mean;
+    if (baseline === undefined || this.#slotsAtLevel > LEARNING_SLOTS) this.#baseline.add(value - point.offset);
+    else point.offset += (value - baseline - point.offset) / Math.min(point.count + 1, this.#slotsAtLevel + 0.5);
     point.count = Math.min(MAX_COUNT, point.count + 1);
   }
 
-  /** Multiplies the counts of all levels but the one in use. */
+  /** Decays the sample counts of all levels but the one in use. */
   forget(factor: number): void {
     for (const [index, point] of this.#points.entries()) if (index + 1 !== this.#level) point.count *= factor;
   }

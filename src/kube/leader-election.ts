@@ -10,7 +10,9 @@ export interface ElectionOptions {
   log: Logger;
   lease: ObjectRef;
   identity: string;
-  /** How long a silent leader is waited for. It stands down by itself after two thirds of this. */
+  /**
+   * How long the others wait for a leader that does not renew. The leader itself steps down after two thirds of this.
+   */
   leaseSeconds: number;
 }
 

@@ -1,24 +1,24 @@
 import type { Assignment } from '../space.ts';
 import type { State } from '../state.ts';
-import type { Prices } from './prices.ts';
-import { Quotes } from './quotes.ts';
-import { MAX_LISTED_SITES, type Shortlist } from './shortlist.ts';
+import type { Penalties } from './penalties.ts';
+import { MarginalCosts } from './marginal-costs.ts';
+import { MAX_CANDIDATE_SITES, type Candidates } from './candidates.ts';
 
-/** The overload that is assumed where a parent would join children that have filled a node. */
-const CROWDING = 0.2;
+/** The overload that is assumed when a parent would not fit on the node that its children share. */
+const ASSUMED_OVERLOAD = 0.2;
 
 /**
- * Places a lifted group by dynamic programming over a spanning tree of it. From the leaves up, each operator learns the
- * least that all below it can cost, for each node that it might take; from the root down, each takes its best node.
+ * Places a group of unassigned operators by dynamic programming over a spanning tree of it. The upward pass computes,
+ * for each operator and candidate node, the least cost of its subtree. The downward pass assigns each its best node.
  *
- * That is exact for a tree with room to spare. The way up overlooks the streams outside the tree, and most of the room
- * that members take from each other; the way down sees both.
+ * It is exact if the group is a tree and no capacity binds. Otherwise the upward pass ignores the streams outside the
+ * tree and most contention between members; the downward pass accounts for both.
  */
-export class Refit {
+export class TreeDp {
   readonly #state: State;
-  readonly #prices: Prices;
-  readonly #list: Shortlist;
-  readonly #quotes: Quotes;
+  readonly #penalties: Penalties;
+  readonly #candidates: Candidates;
+  readonly #marginalCosts: MarginalCosts;
   readonly #isPending: Uint8Array;
 
   // The tree, breadth-first. A member is a position in it.
@@ -26,53 +26,56 @@ export class Refit {
   readonly #parents: Int32Array;
   readonly #streamsUp: Int32Array;
 
-  // By member, then by listed node: what all below the member costs, and what of it shares that node.
+  // By member, then by candidate node: the cost of its descendants, and the memory and CPU of those on that node.
   readonly #below: Float64Array;
   readonly #sharedBytes: Float64Array;
   readonly #sharedWork: Float64Array;
 
-  // For the member in hand, by listed node: its cost with all below it, and the least with its parent there instead.
+  // For the current member, by candidate node: its subtree's cost if it is on that node, and the least cost if only its
+  // parent is.
   readonly #costs: Float64Array;
   readonly #apart: Float64Array;
-  // By listed site.
-  readonly #least = new Float64Array(MAX_LISTED_SITES);
-  readonly #nextLeast = new Float64Array(MAX_LISTED_SITES);
-  readonly #remote = new Float64Array(MAX_LISTED_SITES);
-  readonly #local = new Float64Array(MAX_LISTED_SITES);
+  // By candidate site: the two lowest subtree costs there, the best cost from another node, and the stream's LAN cost.
+  readonly #least = new Float64Array(MAX_CANDIDATE_SITES);
+  readonly #nextLeast = new Float64Array(MAX_CANDIDATE_SITES);
+  readonly #remote = new Float64Array(MAX_CANDIDATE_SITES);
+  readonly #local = new Float64Array(MAX_CANDIDATE_SITES);
 
-  constructor(state: State, prices: Prices, list: Shortlist) {
+  constructor(state: State, penalties: Penalties, candidates: Candidates) {
     const { operatorCount } = state.space;
     this.#state = state;
-    this.#prices = prices;
-    this.#list = list;
-    this.#quotes = new Quotes(state, prices, list);
+    this.#penalties = penalties;
+    this.#candidates = candidates;
+    this.#marginalCosts = new MarginalCosts(state, penalties, candidates);
     this.#isPending = new Uint8Array(operatorCount);
     this.#operators = new Int32Array(operatorCount);
     this.#parents = new Int32Array(operatorCount);
     this.#streamsUp = new Int32Array(operatorCount);
-    this.#below = new Float64Array(operatorCount * list.nodes.length);
+    this.#below = new Float64Array(operatorCount * candidates.nodes.length);
     this.#sharedBytes = new Float64Array(this.#below.length);
     this.#sharedWork = new Float64Array(this.#below.length);
-    this.#costs = new Float64Array(list.nodes.length);
-    this.#apart = new Float64Array(list.nodes.length);
+    this.#costs = new Float64Array(candidates.nodes.length);
+    this.#apart = new Float64Array(candidates.nodes.length);
   }
 
-  /** The connected parts go in the group's order, so the first has the first choice. */
+  /** Places the group's connected components in order, so the earlier get the first choice of nodes. */
   place(group: readonly number[], previous: Assignment): void {
     for (const operator of group) this.#isPending[operator] = 1;
     for (const root of group) {
       if (!this.#isPending[root]) continue;
       const size = this.#span(root);
-      for (const table of [this.#below, this.#sharedBytes, this.#sharedWork]) table.fill(0, 0, size * this.#list.count);
+      for (const table of [this.#below, this.#sharedBytes, this.#sharedWork])
+        table.fill(0, 0, size * this.#candidates.count);
       for (let member = size - 1; member > 0; member--) {
-        this.#quote(member);
-        this.#quoteApart(member);
+        this.#computeCosts(member);
+        this.#computeApartCosts(member);
         this.#passUp(member);
       }
-      for (let member = 0; member < size; member++) this.#settle(member, previous);
+      for (let member = 0; member < size; member++) this.#assign(member, previous);
     }
   }
 
+  /** Builds a breadth-first spanning tree of the pending operators, and returns its size. */
   #span(root: number): number {
     const { space } = this.#state;
     this.#operators[0] = root;
@@ -93,21 +96,21 @@ export class Refit {
     return size;
   }
 
-  #quote(member: number): void {
-    const { count } = this.#list;
+  #computeCosts(member: number): void {
+    const { count } = this.#candidates;
     const costs = this.#costs;
     const below = this.#below;
     for (let index = 0; index < count; index++) costs[index] = below[member * count + index]!;
-    this.#quotes.addOperator(this.#operators[member]!, costs);
+    this.#marginalCosts.addOperator(this.#operators[member]!, costs);
   }
 
-  /** A link's cost depends only on its sites, so this takes time in nodes plus pairs of sites, not pairs of nodes. */
-  #quoteApart(member: number): void {
-    const { count, positions, sites, siteCount } = this.#list;
+  /** Fills `#apart`. A link's cost depends only on its sites, so this takes O(nodes + sites²) and not O(nodes²). */
+  #computeApartCosts(member: number): void {
+    const { count, positions, sites, siteCount } = this.#candidates;
     const stream = this.#streamsUp[member]!;
     const { from, latency, siteCount: allSites } = this.#state.space;
     const sends = from[stream] === this.#operators[member];
-    const weight = this.#prices.streams[stream]!;
+    const weight = this.#penalties.streams[stream]!;
     const costs = this.#costs;
     const least = this.#least;
     const nextLeast = this.#nextLeast;
@@ -122,12 +125,13 @@ export class Refit {
     }
     for (let position = 0; position < siteCount; position++) {
       const site = sites[position]!;
-      this.#local[position] = this.#quotes.withinSite(stream, site);
+      this.#local[position] = this.#marginalCosts.withinSite(stream, site);
       let best = nextLeast[position]! + this.#local[position]!;
       for (let other = 0; other < siteCount; other++) {
         const there = sites[other]!;
         if (other === position || least[other]! + weight * latency[site * allSites + there]! >= best) continue;
-        const cost = least[other]! + this.#quotes.betweenSites(stream, sends ? there : site, sends ? site : there);
+        const cost =
+          least[other]! + this.#marginalCosts.betweenSites(stream, sends ? there : site, sends ? site : there);
         if (cost < best) best = cost;
       }
       this.#remote[position] = best;
@@ -139,10 +143,11 @@ export class Refit {
     }
   }
 
+  /** Adds a member's subtree to its parent's table: on the parent's node if that is cheaper and fits, else apart. */
   #passUp(member: number): void {
     const state = this.#state;
     const { memoryBytes, work } = state.space;
-    const { count, nodes } = this.#list;
+    const { count, nodes } = this.#candidates;
     const operator = this.#operators[member]!;
     const parent = this.#operators[this.#parents[member]!]!;
     for (let index = 0; index < count; index++) {
@@ -158,17 +163,17 @@ export class Refit {
           this.#sharedBytes[parentCell] = bytes;
           this.#sharedWork[parentCell] = load;
         } else {
-          cost = Math.min(cost, together + this.#prices.overload * CROWDING);
+          cost = Math.min(cost, together + this.#penalties.overload * ASSUMED_OVERLOAD);
         }
       }
       this.#below[parentCell]! += cost;
     }
   }
 
-  #settle(member: number, previous: Assignment): void {
-    const { count, nodes } = this.#list;
+  #assign(member: number, previous: Assignment): void {
+    const { count, nodes } = this.#candidates;
     const operator = this.#operators[member]!;
-    this.#quote(member);
+    this.#computeCosts(member);
     let best = previous[operator]!;
     let least = Infinity;
     for (let index = 0; index < count; index++) {
