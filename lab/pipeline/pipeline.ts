@@ -6,44 +6,55 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { Server } from 'node:net';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import type * as z from 'zod';
 import { StreamAppSpec } from '../../src/api/spec.ts';
 import { graphRoutes } from '../../src/controller/agents/routes.ts';
 import { digestOf } from '../../src/system/digest.ts';
 import { type Knobs, OperatorRequest, type OperatorOrders, RUNTIME_PORTS } from '../../src/protocol/operator.ts';
+import type { AppRoutes } from '../../src/protocol/routes.ts';
 import { operatorOrdersPurpose, sign, SIGNATURE_HEADER } from '../../src/protocol/signature.ts';
 import { portOf } from '../system/ports.ts';
 import { waitFor } from '../system/wait.ts';
-import { delayedRelay } from './delay.ts';
+import { LocalNode, type NodeOptions } from './node.ts';
 import { LocalPod, type PodOptions } from './pod.ts';
+import { relay } from './relay.ts';
 
 export type SpecInput = z.input<typeof StreamAppSpec>;
 
 const APP = { uid: 'local', namespace: 'default', name: 'app' };
 const FULL: Knobs = { quality: 32, throughputPercent: 100 };
+const OWN_ADDRESS = join(import.meta.dirname, 'own-address.cjs');
 
 export class LocalPipeline {
   /** By operator. */
   readonly knobs = new Map<string, Knobs>();
   /** Pods that get no news of the routes, as when their agent is cut off from the controller. */
   readonly uninformed = new Set<LocalPod>();
+  /** Where a pod runs unless it is put elsewhere. */
+  readonly local: LocalNode;
+  /** Adds what the controller would, such as `pausedFor` or `suspended`. */
+  amendRoutes = (routes: AppRoutes): AppRoutes => routes;
   readonly #node: string;
+  readonly #nodes: LocalNode[] = [];
+  /** By site: the last routes that reached it, and the end of its cut. */
+  readonly #cuts = new Map<string, { routes: AppRoutes; healed: Promise<void> }>();
   readonly #folder = mkdtempSync(join(tmpdir(), 'headwater-pipeline-'));
   readonly #key = randomUUID();
-  readonly #subnet = `127.${randomInt(1, 255)}.${randomInt(0, 256)}`;
+  readonly #subnet = `127.${randomInt(1, 255)}`;
   readonly #agent = createServer((request, response) => void this.#answer(request, response).catch(() => undefined));
   readonly #relays: Server[] = [];
   readonly #started: LocalPod[] = [];
   #listed: LocalPod[] = [];
   #spec: StreamAppSpec;
   #generation = 1;
-  #hosts = 0;
+  #hosts = randomInt(0, 256) * 254;
 
   constructor(spec: SpecInput, node = process.execPath) {
     this.#spec = StreamAppSpec.parse(spec);
     this.#node = node;
+    this.local = this.addNode('local');
   }
 
   /** Starts a pod for each operator, and waits until all are active. */
@@ -65,39 +76,74 @@ export class LocalPipeline {
     return pod;
   }
 
+  /** Pods are put on it by their option `on`. */
+  addNode(name: string, options: NodeOptions = {}): LocalNode {
+    const volumes = join(options.disk ? basename(this.#folder) : this.#folder, 'nodes', name);
+    const node = new LocalNode(name, volumes, options);
+    this.#nodes.push(node);
+    return node;
+  }
+
+  /** Makes a pod, which starts at once unless its node is off. */
   add(name: string, options: PodOptions = {}): LocalPod {
     const { source, sink, container, function: body } = this.#spec.operators.find((each) => each.name === name) ?? {};
+    const { on = this.local, instance = name, salvages, onClaim = salvages !== undefined } = options;
     const address = this.#nextAddress();
-    const bind = options.delayMs === undefined ? address : this.#nextAddress();
-    if (options.delayMs !== undefined) {
-      this.#relays.push(
-        delayedRelay(bind, RUNTIME_PORTS.streams, options.delayMs).listen(RUNTIME_PORTS.streams, address),
-      );
-    }
+    const isRelayed = options.delayMs !== undefined;
     const podName = `${name}-${this.#started.length}`;
     const createdSeconds = Math.floor(Date.now() / 1e3);
+    const bind = isRelayed ? this.#nextAddress() : address;
     const pod = new LocalPod({
       ...options,
+      nodeFlags: [...(isRelayed ? [`--require=${OWN_ADDRESS}`] : []), ...(options.nodeFlags ?? [])],
       node: this.#node,
+      on,
+      onClaim,
       root: join(this.#folder, podName),
-      route: {
-        instance: name,
-        name: podName,
-        node: 'local',
-        site: 'local',
-        address,
-        createdSeconds,
-        terminating: false,
-      },
+      data: onClaim ? on.claim(salvages ?? instance) : on.emptyDir(podName),
+      route: { instance, name: podName, node: on.name, site: on.site, address, createdSeconds, terminating: false },
       bind,
-      config: { version: 1, app: APP, operator: name, instance: name, source, sink, container, function: body },
+      config: { version: 1, app: APP, operator: name, instance, salvages, source, sink, container, function: body },
       key: this.#key,
       agentUrl: `http://127.0.0.1:${portOf(this.#agent)}`,
     });
+    if (options.delayMs !== undefined) {
+      const link = { delayMs: options.delayMs, outage: (from?: string) => this.#outage(from, on.site) };
+      for (const port of [RUNTIME_PORTS.streams, ...(source?.http ? [RUNTIME_PORTS.ingest] : [])]) {
+        this.#relays.push(relay(bind, port, link).listen(port, address));
+      }
+    }
+    if (onClaim && salvages === undefined) on.claims.add(instance);
+    on.pods.add(pod);
     this.#started.push(pod);
     this.#listed.push(pod);
-    pod.start();
+    if (on.isOn) pod.start();
     return pod;
+  }
+
+  /**
+   * Cuts a site off from the controller, and from the other sites' pods. Both ends of a connection need a `delayMs`,
+   * which may be 0. Returns what heals it.
+   */
+  cut(site: string): () => void {
+    if (this.#cuts.has(site)) throw new Error(`${site} is cut off already`);
+    let resolve = (): void => undefined;
+    this.#cuts.set(site, { routes: structuredClone(this.routes), healed: new Promise((done) => (resolve = done)) });
+    return () => {
+      this.#cuts.delete(site);
+      resolve();
+    };
+  }
+
+  /** As the controller has them now. */
+  get routes(): AppRoutes {
+    const graph = graphRoutes(APP, { generation: this.#generation, spec: this.#spec });
+    const operators = graph.operators.map((operator) => {
+      const claimNodes = this.#nodes.filter(({ claims }) => claims.has(operator.name)).map(({ name }) => name);
+      return claimNodes.length > 0 ? { ...operator, claimNodes } : operator;
+    });
+    const pods = this.#listed.map(({ route }) => route);
+    return this.amendRoutes({ ...graph, sync: this.#spec.storage?.sync, operators, pods });
   }
 
   /** As a rollout does it: the old pod is deleted once the new one is ready. */
@@ -106,12 +152,14 @@ export class LocalPipeline {
     const next = this.add(operator, options);
     await this.untilActive(next);
     await this.delete(old);
+    if (next.on !== old.on) old.on.deleteClaim(old.route.instance);
     return next;
   }
 
   async delete(pod: LocalPod): Promise<void> {
     pod.route.terminating = true;
     await pod.end('SIGTERM');
+    pod.on.pods.delete(pod);
     this.unlist(pod);
   }
 
@@ -140,15 +188,22 @@ export class LocalPipeline {
   }
 
   #nextAddress(): string {
-    return `${this.#subnet}.${1 + (this.#hosts++ % 254)}`;
+    const host = this.#hosts++;
+    return `${this.#subnet}.${Math.floor(host / 254) % 256}.${1 + (host % 254)}`;
+  }
+
+  #outage(fromAddress: string | undefined, toSite: string): Promise<void> | undefined {
+    if (this.#cuts.size === 0) return undefined;
+    const fromSite = this.#started.find(({ route }) => route.address === fromAddress)?.route.site;
+    if (fromSite === undefined || fromSite === toSite) return undefined;
+    return (this.#cuts.get(fromSite) ?? this.#cuts.get(toSite))?.healed.then(() => this.#outage(fromAddress, toSite));
   }
 
   async #answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { report, routesDigest: known } = OperatorRequest.parse(JSON.parse(await text(request)));
     const pod = this.#started.find(({ route }) => route.name === report.pod);
     if (pod?.isRunning) pod.report = report;
-    const graph = graphRoutes(APP, { generation: this.#generation, spec: this.#spec });
-    const routes = { ...graph, pods: this.#listed.map(({ route }) => route) };
+    const routes = this.#cuts.get(pod?.route.site ?? '')?.routes ?? this.routes;
     const routesDigest = digestOf(routes);
     const knobs = this.knobs.get(report.instance) ?? FULL;
     const body = JSON.stringify({

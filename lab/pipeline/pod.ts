@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, mkdirSync, openSync, readFileSync, writeFileSync } from 'node:fs';
+import { closeSync, mkdirSync, openSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { DIST } from '../../scripts/paths.ts';
 import {
@@ -13,6 +13,7 @@ import {
   RUNTIME_PORTS,
 } from '../../src/protocol/operator.ts';
 import type { PodRoute } from '../../src/protocol/routes.ts';
+import type { LocalNode } from './node.ts';
 
 export interface PodOptions {
   /** Files of the Secret that the operator names. */
@@ -21,11 +22,22 @@ export interface PodOptions {
   nodeFlags?: string[];
   /** Added to each direction of every connection that other pods make to it. */
   delayMs?: number;
+  /** By default the node `local`, whose power cannot be cut. */
+  on?: LocalNode;
+  /** Its data is on a claim, which it shares with the other pods of its instance on its node. */
+  onClaim?: boolean;
+  /** The instance whose claim it mounts, as a salvage pod. */
+  salvages?: string;
+  /** Its id in the routes. By default the operator's name. */
+  instance?: string;
 }
 
 export interface PodSetup extends PodOptions {
   node: string;
+  on: LocalNode;
   root: string;
+  /** The volume that is mounted at `RUNTIME_PATHS.data`. */
+  data: string;
   route: PodRoute & { address: string };
   /** The address that the process listens on. It differs from the route's when a delay stands between. */
   bind: string;
@@ -37,6 +49,9 @@ export interface PodSetup extends PodOptions {
 /** The built runtime as a process, with a folder for its file system and a loopback address of its own. */
 export class LocalPod {
   readonly route: PodSetup['route'];
+  readonly on: LocalNode;
+  /** The folder of its `emptyDir` or claim. */
+  readonly data: string;
   /** The latest that it has sent. */
   report: OperatorReport | undefined;
   readonly #setup: PodSetup;
@@ -55,6 +70,11 @@ export class LocalPod {
       mkdirSync(dirname(join(root, path)), { recursive: true });
       writeFileSync(join(root, path), text);
     }
+    mkdirSync(dirname(join(root, RUNTIME_PATHS.data)), { recursive: true });
+    symlinkSync(setup.data, join(root, RUNTIME_PATHS.data));
+    writeFileSync(join(root, 'output'), '');
+    this.on = setup.on;
+    this.data = setup.data;
     this.route = setup.route;
     this.#setup = setup;
   }
@@ -73,13 +93,15 @@ export class LocalPod {
   }
 
   start(): void {
-    const { node, root, bind, agentUrl, env, nodeFlags = [] } = this.#setup;
+    const { node, root, bind, agentUrl, env, onClaim, nodeFlags = [] } = this.#setup;
+    mkdirSync(this.data, { recursive: true });
     const output = openSync(join(root, 'output'), 'a');
     const args = [...RUNTIME_NODE_FLAGS, ...nodeFlags, join(DIST, 'runtime.js'), '--root', root, '--bind', bind];
     const own = {
       [RUNTIME_ENV.podName]: this.route.name,
       [RUNTIME_ENV.podAddress]: this.route.address,
       [RUNTIME_ENV.agentUrl]: agentUrl,
+      ...(onClaim && { [RUNTIME_ENV.onClaim]: 'true' }),
     };
     this.report = undefined;
     this.#child = spawn(node, args, {
