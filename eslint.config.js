@@ -3,12 +3,13 @@ import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 
-const PURE = ['api', 'model', 'placement', 'policy', 'qos', 'simulator'];
+const PURE = ['api', 'graph', 'model', 'placement', 'policy', 'qos', 'simulator'];
 
 /** For each folder of `src`, the other folders that it may import. */
 const MAY_IMPORT = {
   api: [],
-  model: ['api'],
+  graph: ['api'],
+  model: ['api', 'graph'],
   placement: ['api', 'model'],
   policy: ['api', 'model', 'placement'],
   qos: [],

@@ -10,7 +10,7 @@ import {
 } from '../api/spec.ts';
 import type { StreamAppStatus } from '../api/status.ts';
 import { parseQuantity, parseSeconds } from '../api/units.ts';
-import { Wiring } from '../api/wiring.ts';
+import { compile } from '../graph/compile.ts';
 
 /** What a source is taken to offer until it is declared or measured. */
 export const DEFAULT_SOURCE = { eventsPerSecond: 1, eventBytes: 100 } as const;
@@ -66,21 +66,25 @@ export interface Pipeline {
 
 /** Builds the pipeline of a validated spec. Each figure measured in `status` replaces the spec's estimate. */
 export function pipelineOf(spec: StreamAppSpec, status?: StreamAppStatus): Pipeline {
-  const wiring = new Wiring(spec);
+  const { tasks, routes } = compile(spec);
+  const [senders, receivers] = [new Set(routes.map(({ from }) => from)), new Set(routes.map(({ to }) => to))];
   const profiles = new Map(status?.operators?.map(({ name, profile }) => [name, profile]));
   const shares = new Map(status?.streams?.map((stream) => [streamId(stream), stream.profile?.probability]));
   const { locality, maxUtilizationPercent, maxMoves, wanCostPerMegabit = '0' } = spec.placement;
   return {
-    operators: spec.operators.map((operator) => ({
-      name: operator.name,
-      kind: bodyKind(operator),
-      isSource: operator.source !== undefined || wiring.inputs(operator.name).length === 0,
-      isSink: operator.sink !== undefined || wiring.outputs(operator.name).length === 0,
-      placement: operator.placement ?? {},
-      profile: profileOf(operator, profiles.get(operator.name)),
-      latencyTargetSeconds: operator.latencyTarget === undefined ? undefined : parseSeconds(operator.latencyTarget),
-    })),
-    streams: spec.streams.map((stream) => ({
+    operators: tasks.map((task) => {
+      const { operator } = task;
+      return {
+        name: operator.name,
+        kind: bodyKind(operator),
+        isSource: operator.source !== undefined || !receivers.has(task),
+        isSink: operator.sink !== undefined || !senders.has(task),
+        placement: operator.placement ?? {},
+        profile: profileOf(operator, profiles.get(operator.name)),
+        latencyTargetSeconds: operator.latencyTarget === undefined ? undefined : parseSeconds(operator.latencyTarget),
+      };
+    }),
+    streams: routes.map(({ stream }) => ({
       from: stream.from,
       to: stream.to,
       carries: stream.carries,

@@ -11,6 +11,7 @@ export function* nameProblems({ operators, streams }: StreamAppSpec): Iterable<P
     const message = `the name "${name}" is repeated (operators[${first}] has it too); give each operator its own`;
     yield { path: ['operators', index, 'name'], message };
   }
+  yield* renamedFromProblems(operators);
   const seen = new Set<string>();
   for (const [index, stream] of streams.entries()) {
     const id = streamId(stream);
@@ -21,6 +22,25 @@ export function* nameProblems({ operators, streams }: StreamAppSpec): Iterable<P
     }
     if (seen.has(id)) yield { path: ['streams', index], message: `stream ${id} is repeated; keep one` };
     seen.add(id);
+  }
+}
+
+function* renamedFromProblems(operators: readonly Operator[]): Iterable<Problem> {
+  for (const [index, operator] of operators.entries()) {
+    const { renamedFrom } = operator;
+    if (renamedFrom === undefined) continue;
+    const path = ['operators', index, 'renamedFrom'];
+    const first = operators.findIndex((other) => other.renamedFrom === renamedFrom);
+    if (!isManaged(operator)) {
+      yield { path, message: `Headwater keeps no state for the ${bodyKind(operator)} "${operator.name}"; remove it` };
+    } else if (operators.some(({ name }) => name === renamedFrom)) {
+      yield {
+        path,
+        message: `an operator is still named "${renamedFrom}"; finish the rename before using that name again`,
+      };
+    } else if (first < index) {
+      yield { path, message: `operators[${first}] is renamed from "${renamedFrom}" too; only one can have its state` };
+    }
   }
 }
 
