@@ -34,6 +34,7 @@ function timeRound(): number {
   return (user + system) / 1e6;
 }
 
+/** Benchmarks one core in the background, for the planner's `speed`. */
 export class SpeedMeter {
   readonly #rounds: number[] = [];
 

@@ -45,6 +45,7 @@ export interface ReflectorOptions {
   silenceSeconds?: number;
 }
 
+/** List-and-watch, as in client-go: it resumes from the last resourceVersion, and lists again when that has expired. */
 export class Reflector {
   readonly #options: ReflectorOptions;
   #resourceVersion: string | undefined;

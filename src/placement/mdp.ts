@@ -15,6 +15,7 @@ export const EXPLORATIONS = [0.0001, 0.001, 0.05] as const;
 
 const INFEASIBLE_REWARD = -0.1;
 
+/** The Markov decision process that the paper's four searches share. It also keeps their budget and best placement. */
 export class Mdp {
   readonly progress: Progress;
   /** The number of levels. */

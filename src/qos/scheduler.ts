@@ -32,6 +32,7 @@ export interface SchedulerStatus {
   drifts: number;
 }
 
+/** Chooses each task's quality level and load shedding, slot by slot, to keep a node's CPU headroom at its target. */
 export class SspScheduler implements Scheduler {
   readonly #policy: Policy;
   readonly #otherPercent = new SlidingWindow();

@@ -18,8 +18,11 @@ export class Penalties {
   readonly streams: Float64Array;
   /** A random cost for each operator placed at a site, by site. It leads restarts to different local optima. */
   readonly perturbation: Float64Array;
+  /** The penalty on each migration. */
   move = 0;
+  /** The penalty on each operator that breaks its site's locality. */
   displaced = 0;
+  /** The penalty on a unit of overload. It is `hardOverload`, unless `soften` has lowered it. */
   overload = 0;
   hardOverload = 0;
 

@@ -170,6 +170,7 @@ export class TreeDp {
     }
   }
 
+  /** Assigns a member its cheapest node, given the members placed before it. With none, it goes back where it was. */
   #assign(member: number, previous: Assignment): void {
     const { count, nodes } = this.#candidates;
     const operator = this.#operators[member]!;

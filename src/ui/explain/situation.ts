@@ -5,6 +5,7 @@ import type { LiveNode, LiveOperator, LiveTopology } from '../../protocol/live.t
 import type { Seconds } from '../view.ts';
 import { type Facts, problemOfFacts } from './facts.ts';
 
+/** A figure for JSON, where null stands for an unbounded one. */
 export function bounded(value: number): Seconds {
   return Number.isFinite(value) ? value : null;
 }
