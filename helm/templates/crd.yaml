@@ -1524,6 +1524,38 @@ spec:
                             maxLength: 40
                             format: date-time
                             description: When they may be tried again.
+                    waitingFor:
+                      description: The nodes whose disks are being waited for.
+                      maxItems: 512
+                      type: array
+                      items:
+                        type: object
+                        required:
+                          - node
+                          - reason
+                          - operators
+                        properties:
+                          node:
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                            description: The node.
+                          reason:
+                            type: string
+                            maxLength: 128
+                            description: "NodeNotReady, SiteCutOff, or WaitingForClaim: the node is up, and no pod serves the claim."
+                          operators:
+                            maxItems: 256
+                            type: array
+                            description: The operators that are waiting for it.
+                            items:
+                              type: string
+                              maxLength: 253
+                          failoverTime:
+                            description: When it is given up. Absent while the wait has no end.
+                            type: string
+                            maxLength: 40
+                            format: date-time
                 decisions:
                   description: Recent decisions, oldest first.
                   maxItems: 10

@@ -56,10 +56,26 @@ export const Setback = z.object({
 });
 export type Setback = z.infer<typeof Setback>;
 
+export const NodeWait = z.object({
+  node: ObjectName.describe('The node.'),
+  reason: z
+    .string()
+    .max(128)
+    .describe('NodeNotReady, SiteCutOff, or WaitingForClaim: the node is up, and no pod serves the claim.'),
+  operators: z.array(InstanceId).max(LIMITS.operators).describe('The operators that are waiting for it.'),
+  failoverTime: Time.optional().describe('When it is given up. Absent while the wait has no end.'),
+});
+export type NodeWait = z.infer<typeof NodeWait>;
+
 export const Progress = z.object({
   plan: PlanProgress.optional().describe('The plan being carried out.'),
   verification: Verification.optional().describe('The plan being checked against measured latency.'),
   lastMoveTime: Time.optional().describe('When the last move ended; the cooldown runs from it.'),
   setbacks: z.array(Setback).max(MAX_SETBACKS).optional().describe('Moves that failed, and are not tried again soon.'),
+  waitingFor: z
+    .array(NodeWait)
+    .max(2 * LIMITS.operators)
+    .optional()
+    .describe('The nodes whose disks are being waited for.'),
 });
 export type Progress = z.infer<typeof Progress>;

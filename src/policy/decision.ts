@@ -11,7 +11,7 @@ export interface Decision {
   pins: ReadonlyMap<string, string>;
   /** Set while some operator's placement is satisfied by no node. Operators that run keep their pins. */
   stalled?: Note;
-  /** Pods on a dead node, to be given up for lost so that their successors do not wait for them. */
+  /** The pods and claims that are given up, so that their successors do not wait for them. */
   lost: readonly { operator: string; node: string }[];
   /** What was decided in this call, for Events and `status.decisions`. */
   records: readonly Report[];

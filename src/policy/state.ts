@@ -5,6 +5,14 @@ import type { Figures } from './report/status-metrics.ts';
 import type { Home } from './observe/home.ts';
 import type { Measurement } from './estimate/measurement.ts';
 
+/** An operator has been sent away from a Ready node, where no live pod can hand over what its claim holds. */
+export interface ClaimWait {
+  node: string;
+  sinceSeconds: number;
+  /** When a step last found it so. A long gap means that the controller's clock was set. */
+  seenSeconds: number;
+}
+
 /** What one call of `step` leaves for the next. Only what `restore` reads from the status needs to last. */
 export interface PolicyState {
   progress: Progress;
@@ -32,6 +40,8 @@ export interface PolicyState {
   doubted: boolean;
   /** The last repair that found no room. It is not tried again before the next plan. */
   failedRepair?: { key: string; notes: readonly Note[] };
+  /** By operator. */
+  claimWaits: ReadonlyMap<string, ClaimWait>;
   holding?: Note;
   /** The sinks that miss their targets. */
   late: readonly string[];
@@ -45,7 +55,8 @@ export interface PolicyState {
 
 /** The memory for a new app, or for one that an earlier controller has looked after. */
 export function restore(status: StreamAppStatus = {}): PolicyState {
-  const { progress = {}, recommendation, measuredLatency, predictedLatency, operators = [], streams = [] } = status;
+  const { recommendation, measuredLatency, predictedLatency, operators = [], streams = [] } = status;
+  const { waitingFor, ...progress } = status.progress ?? {};
   return {
     progress,
     homes: new Map(
@@ -72,6 +83,7 @@ export function restore(status: StreamAppStatus = {}): PolicyState {
     lastPlanSeconds: -Infinity,
     overloadStreak: 0,
     doubted: false,
+    claimWaits: new Map(),
     late: [],
     searches: 0,
   };

@@ -1,4 +1,4 @@
-import { streamId } from '../api/spec.ts';
+import { failoverAfterSeconds, streamId } from '../api/spec.ts';
 import { valueOf } from '../model/estimators.ts';
 import type { Evaluation } from '../model/evaluate.ts';
 import { plan } from '../placement/plan.ts';
@@ -7,11 +7,13 @@ import type { Assessment, ControlStatus, Decision, Note } from './decision.ts';
 import { whyUnsure } from './decide/preconditions.ts';
 import { refreshFigures } from './report/status-metrics.ts';
 import { settleHomes } from './observe/home.ts';
+import { failover } from './decide/failover.ts';
 import { improve } from './decide/improve.ts';
 import type { PolicyState } from './state.ts';
 import { advancePlan } from './migrate/migrate.ts';
 import { degradedNotes, reconcilingNotes } from './report/conditions.ts';
 import type { Observation } from './observe/observation.ts';
+import { nodeWaits } from './report/failover-waits.ts';
 import { absorb, observedPins } from './estimate/estimate.ts';
 import { repair } from './decide/repair.ts';
 import { Snapshot } from './estimate/snapshot.ts';
@@ -55,6 +57,10 @@ export function step(
 function reconsider(turn: Turn): Note | undefined {
   const { snapshot, memory, isDue } = turn;
   if (memory.progress.plan) return undefined;
+  if (snapshot.spec.suspend) {
+    Object.assign(memory, { streak: undefined, overloadStreak: 0, recommendation: undefined, best: undefined });
+    return { reason: 'Suspended', message: 'the app is suspended' };
+  }
   const unsure = turn.stalled ?? whyUnsure(turn);
   const isSure = unsure === undefined;
   if (isDue) verify(turn, isSure);
@@ -73,6 +79,7 @@ function reconsider(turn: Turn): Note | undefined {
 
 function decisionOf(turn: Turn, old: PolicyState): Decision {
   const { snapshot, memory, pins, records, stalled } = turn;
+  const lost = failover(turn);
   const present = snapshot.evaluate(pins);
   const degraded = degradedNotes(turn, present);
   const hasMoved = [...pins].some(([operator, node]) => (old.pins.get(operator) ?? node) !== node);
@@ -84,7 +91,7 @@ function decisionOf(turn: Turn, old: PolicyState): Decision {
     state: memory,
     pins,
     stalled,
-    lost: lostPods(turn),
+    lost,
     records,
     status: statusOf(turn),
     degraded,
@@ -97,17 +104,11 @@ function decisionOf(turn: Turn, old: PolicyState): Decision {
   };
 }
 
-function lostPods({ snapshot, memory, pins }: Turn): Decision['lost'] {
-  const moving = memory.progress.plan?.moving ?? [];
-  return [...pins].flatMap(([operator, pin]) => {
-    const left = [moving.find((move) => move.operator === operator)?.from, snapshot.seen(operator).activeNode];
-    return [...new Set(left)].flatMap((node) =>
-      node !== undefined && node !== pin && snapshot.health.of(node) === 'Dead' ? [{ operator, node }] : [],
-    );
-  });
-}
-
-function statusOf({ snapshot, memory: { figures, homes, recommendation, progress } }: Turn): ControlStatus {
+function statusOf(turn: Turn): ControlStatus {
+  const { snapshot, memory } = turn;
+  const { figures, homes, recommendation } = memory;
+  const waitingFor = nodeWaits(turn);
+  const progress = { ...memory.progress, ...(waitingFor.length > 0 && { waitingFor }) };
   const operators = new Map(figures.operators.map((operator) => [operator.name, operator]));
   const streams = new Map(figures.streams.map((stream) => [streamId(stream), stream]));
   return {
@@ -124,7 +125,10 @@ function statusOf({ snapshot, memory: { figures, homes, recommendation, progress
 
 function nextStepSeconds({ snapshot, memory, pins }: Turn): number {
   const { nowSeconds, intervalSeconds, health } = snapshot;
-  const deadlines = [...pins.values()].map((node) => health.deadAtSeconds(node) - nowSeconds);
+  const deadlines = [
+    ...[...pins].flatMap(([operator, node]) => [health.failoverSeconds(node), health.failoverSeconds(node, operator)]),
+    ...[...memory.claimWaits.values()].map(({ sinceSeconds }) => sinceSeconds + failoverAfterSeconds(snapshot.spec)),
+  ].map((seconds) => seconds - nowSeconds);
   return Math.min(
     memory.lastPlanSeconds + intervalSeconds - nowSeconds,
     memory.progress.plan ? MOVING_POLL_SECONDS : Infinity,

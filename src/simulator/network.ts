@@ -120,13 +120,23 @@ export class Network {
     this.#agenda.runUntil(this.#agenda.nowSeconds + seconds);
   }
 
-  /** Drops what an operator had yet to send. What it had yet to take is still with its senders. */
-  lose(operator: string): void {
-    for (const channel of this.#station(operator).outputs) {
-      const { length } = channel.link.clear();
-      channel.dropped += length;
-      this.lost += length;
-    }
+  /**
+   * Drops what an operator had yet to send; what it had yet to take is still with its senders. The function that it
+   * gives sends those events after all, as a node does from its claim when it returns.
+   */
+  lose(operator: string): () => void {
+    const spools = this.#station(operator).outputs.map((channel) => ({ channel, packets: channel.link.clear() }));
+    const count = (sign: number): void => {
+      for (const { channel, packets } of spools) {
+        channel.dropped += sign * packets.length;
+        this.lost += sign * packets.length;
+      }
+    };
+    count(1);
+    return () => {
+      count(-1);
+      for (const { channel, packets } of spools) for (const packet of packets) channel.link.add(packet);
+    };
   }
 
   /** An operator's totals as its runtime would report them, each multiplied by `scale`. */

@@ -32,6 +32,8 @@ export interface Replay {
   /** Of the simulated events. */
   sent: number;
   lost: number;
+  /** How often a source or a function went on without its log. */
+  stateResets: number;
   sinks: { name: string; events: number; meanSeconds?: number; p50Seconds?: number; p99Seconds?: number }[];
   timeline: { startSeconds: number; load: number; moves: number; meanSeconds: (number | undefined)[] }[];
   migrations: (Migration & { seconds: number })[];
@@ -74,8 +76,7 @@ export function replay(setup: Setup, programme: Programme): Replay {
     ...curve.map(({ seconds, load }) => ({ seconds, act: () => (simulation.load = load) })),
     ...script.map((incident) => {
       const seconds = parseSeconds(incident.at);
-      const act = (): unknown =>
-        incidents.push({ seconds, reason: 'Script', message: enact(simulation.world, incident) });
+      const act = (): unknown => incidents.push({ seconds, reason: 'Script', message: enact(simulation, incident) });
       return { seconds, act };
     }),
     ...Array.from({ length: periods }, (_, index) => ({
@@ -97,6 +98,7 @@ export function replay(setup: Setup, programme: Programme): Replay {
     sampledPercent: 100 * sampledShare,
     sent: simulation.network.sent,
     lost: simulation.network.lost,
+    stateResets: simulation.stateResets.length,
     sinks: [...sinks].map(([name, { all }]) => ({
       name,
       events: all.count,

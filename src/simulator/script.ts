@@ -5,9 +5,42 @@ import { ObjectName, SiteName } from '../api/names.ts';
 import { didYouMean, type Problem } from '../api/problem.ts';
 import { Duration, parseQuantity, parseSeconds, Quantity } from '../api/units.ts';
 import { type Cluster, findLink } from '../model/cluster.ts';
+import type { Simulation } from './simulation.ts';
 import type { World } from './world.ts';
 
-const NODE_ACTIONS = ['stopNode', 'startNode', 'cordon', 'uncordon'] as const;
+/** What each action that names a node does, and how the log tells of it. */
+const ON_NODE = {
+  stopNode: { act: (world, node) => world.setStopped(node, true), told: 'stops' },
+  startNode: { act: (world, node) => world.setStopped(node, false), told: 'starts' },
+  shutDownNode: {
+    act: (world, node) => {
+      world.evictPods(node);
+      world.setStopped(node, true);
+    },
+    told: 'shuts down, and its pods are deleted',
+  },
+  evictPods: { act: (world, node) => world.evictPods(node), told: 'evicts its pods' },
+  stopKubelet: { act: (world, node) => world.setDaemonStopped(node, 'kubelet', true), told: 'stops its kubelet' },
+  startKubelet: { act: (world, node) => world.setDaemonStopped(node, 'kubelet', false), told: 'starts its kubelet' },
+  stopAgent: { act: (world, node) => world.setDaemonStopped(node, 'agent', true), told: 'stops its agent' },
+  startAgent: { act: (world, node) => world.setDaemonStopped(node, 'agent', false), told: 'starts its agent' },
+  cordon: { act: (world, node) => world.setCordoned(node, true), told: 'is cordoned' },
+  uncordon: { act: (world, node) => world.setCordoned(node, false), told: 'is uncordoned' },
+} satisfies Record<string, { act: (world: World, node: string) => void; told: string }>;
+
+const NodeActions = z.strictObject({
+  stopNode: ObjectName,
+  startNode: ObjectName,
+  shutDownNode: ObjectName,
+  evictPods: ObjectName,
+  stopKubelet: ObjectName,
+  startKubelet: ObjectName,
+  stopAgent: ObjectName,
+  startAgent: ObjectName,
+  cordon: ObjectName,
+  uncordon: ObjectName,
+});
+const NODE_ACTIONS = NodeActions.keyof().options;
 const SITE_ACTIONS = ['cutSite', 'restoreSite'] as const;
 
 const Incident = exactlyOneOf(
@@ -20,14 +53,17 @@ const Incident = exactlyOneOf(
         bandwidth: Quantity.optional(),
       })
       .optional(),
-    stopNode: ObjectName.optional(),
-    startNode: ObjectName.optional(),
-    cordon: ObjectName.optional(),
-    uncordon: ObjectName.optional(),
+    ...NodeActions.partial().shape,
     cutSite: SiteName.optional(),
     restoreSite: SiteName.optional(),
+    clock: exactlyOneOf(z.strictObject({ node: ObjectName, ahead: Duration.optional(), behind: Duration.optional() }), [
+      'ahead',
+      'behind',
+    ]).optional(),
+    restartController: z.literal(true).optional(),
+    suspend: z.boolean().optional(),
   }),
-  ['link', ...NODE_ACTIONS, ...SITE_ACTIONS],
+  ['link', ...NODE_ACTIONS, ...SITE_ACTIONS, 'clock', 'restartController', 'suspend'],
 );
 export type Incident = z.infer<typeof Incident>;
 
@@ -52,6 +88,7 @@ export function scriptProblems(script: Script, cluster: Cluster): Problem[] {
           ];
     const problems = [
       ...NODE_ACTIONS.flatMap((action) => check('node', incident[action], action)),
+      ...check('node', incident.clock?.node, 'clock', 'node'),
       ...SITE_ACTIONS.flatMap((action) => check('site', incident[action], action)),
       ...(incident.link?.between ?? []).flatMap((site, end) => check('site', site, 'link', 'between', end)),
     ];
@@ -65,9 +102,15 @@ export function scriptProblems(script: Script, cluster: Cluster): Problem[] {
 }
 
 /** Makes an incident happen, and says what did. */
-export function enact(world: World, incident: Incident): string {
-  const { link, stopNode, startNode, cordon, uncordon, cutSite, restoreSite } = incident;
-  const [stopped, cordoned, cutOff] = [stopNode ?? startNode, cordon ?? uncordon, cutSite ?? restoreSite];
+export function enact(simulation: Simulation, incident: Incident): string {
+  const { world } = simulation;
+  const { link, clock, suspend, restartController, cutSite, restoreSite } = incident;
+  for (const action of NODE_ACTIONS) {
+    const node = incident[action];
+    if (node === undefined) continue;
+    ON_NODE[action].act(world, node);
+    return `Node ${node} ${ON_NODE[action].told}`;
+  }
   if (link) {
     const { between, latency, bandwidth } = link;
     if (latency !== undefined) world.setLink(between, { latencySeconds: parseSeconds(latency) });
@@ -75,14 +118,19 @@ export function enact(world: World, incident: Incident): string {
     const changes = Object.entries({ latency, bandwidth }).filter(([, value]) => value !== undefined);
     return `The link between ${between.join(' and ')} gets ${changes.map((change) => change.join(' ')).join(' and ')}`;
   }
-  if (stopped !== undefined) {
-    world.setStopped(stopped, stopNode !== undefined);
-    return `Node ${stopped} ${stopNode ? 'stops' : 'starts'}`;
+  if (clock) {
+    const { node, ahead, behind } = clock;
+    world.heartbeats.clockErrorSeconds.set(node, parseSeconds(ahead ?? '0s') - parseSeconds(behind ?? '0s'));
+    return `The clock of ${node} is ${ahead === undefined ? `${behind ?? ''} behind` : `${ahead} ahead`}`;
   }
-  if (cordoned !== undefined) {
-    world.setCordoned(cordoned, cordon !== undefined);
-    return `Node ${cordoned} is ${cordon ? 'cordoned' : 'uncordoned'}`;
+  if (suspend !== undefined) {
+    simulation.spec = { ...simulation.spec, suspend };
+    return `The app is ${suspend ? 'suspended' : 'resumed'}`;
   }
-  world.setCutOff(cutOff ?? '', cutSite !== undefined);
-  return `Site ${cutOff ?? ''} is ${cutSite ? 'cut off' : 'restored'}`;
+  if (restartController) {
+    simulation.restartController();
+    return 'The controller restarts';
+  }
+  world.setCutOff(cutSite ?? restoreSite ?? '', cutSite !== undefined);
+  return `Site ${cutSite ?? restoreSite ?? ''} is ${cutSite ? 'cut off' : 'restored'}`;
 }

@@ -8,7 +8,7 @@ import { type PolicyState, restore } from '../policy/state.ts';
 import type { Observation, OperatorObservation } from '../policy/observe/observation.ts';
 import { step } from '../policy/step.ts';
 import type { Planner } from '../policy/plan/planner.ts';
-import type { Cluster } from '../model/cluster.ts';
+import { type Cluster, findNode } from '../model/cluster.ts';
 import { type Flow, flowOf } from '../model/flow.ts';
 import { type Pipeline, pipelineOf } from '../model/pipeline.ts';
 import type { Placement } from '../model/problem.ts';
@@ -49,6 +49,10 @@ export class Simulation {
   readonly records: (Report & { seconds: number })[] = [];
   /** Every change of a pin. */
   readonly moves: (Migration & { seconds: number })[] = [];
+  /** Each time that an operator went on without its log, and so without its state. */
+  readonly stateResets: { operator: string; node: string; seconds: number }[] = [];
+  /** The spools on claims that were left behind. Each is sent when its node is up. */
+  #leftSpools: { node: string; send: () => void }[] = [];
   readonly #truth: { pipeline: Pipeline; flow: Flow };
   readonly #sampledShare: number;
   readonly #planner: Planner | undefined;
@@ -65,6 +69,7 @@ export class Simulation {
     this.#truth = { pipeline, flow: flowOf(pipeline) };
     this.#sampledShare = sampledShare;
     this.#planner = planner;
+    this.world.onLogLeft = (operator, node) => this.#onLogLeft(operator, node);
     for (const [operator, node] of this.state.pins) this.world.run(operator, node, 0);
   }
 
@@ -86,12 +91,38 @@ export class Simulation {
     for (;;) {
       const nowSeconds = this.#nowSeconds;
       const isEdited = this.spec !== this.#lastSeen.spec || this.world.cluster.nodes !== this.#lastSeen.nodes;
+      this.world.hasClaims = this.spec.storage?.className !== undefined;
+      this.world.isSuspended = this.spec.suspend ?? false;
+      this.#sendLeftSpools();
       if (this.world.advanceTo(nowSeconds) || isEdited || nowSeconds >= this.#stepSeconds) this.#step();
       if (nowSeconds >= endSeconds) return;
       this.#nowSeconds = Math.min(endSeconds, this.#stepSeconds, this.world.nextChangeSeconds(nowSeconds));
       const conditions = conditionsOf(this.world, this.#truth, this, nowSeconds);
       this.network.run((this.#nowSeconds - nowSeconds) * this.#sampledShare, conditions);
     }
+  }
+
+  /** A new controller takes over, knowing only the status. */
+  restartController(): void {
+    const { decision } = this;
+    this.state = restore(decision && { ...decision.status, placement: Object.fromEntries(decision.pins) });
+    this.world.heartbeats.restartMonitor();
+    this.#stepSeconds = this.#nowSeconds;
+  }
+
+  #onLogLeft(operator: string, node: string): void {
+    // A sink has no state.
+    const hasState = this.spec.operators.some(({ name, sink }) => name === operator && !sink);
+    if (hasState) this.stateResets.push({ operator, node, seconds: this.#nowSeconds });
+    const send = this.network.lose(operator);
+    if (this.world.hasClaims) this.#leftSpools.push({ node, send });
+  }
+
+  #sendLeftSpools(): void {
+    const isBack = ({ node }: { node: string }): boolean =>
+      this.world.isUp(node) && findNode(this.world.cluster, node) !== undefined;
+    for (const { send } of this.#leftSpools.filter(isBack)) send();
+    this.#leftSpools = this.#leftSpools.filter((spool) => !isBack(spool));
   }
 
   #step(): void {
@@ -105,7 +136,7 @@ export class Simulation {
     this.decision = decision;
     this.state = decision.state;
     this.records.push(...decision.records.map((record) => ({ ...record, seconds: nowSeconds })));
-    for (const { operator, node } of decision.lost) if (world.giveUp(operator, node)) this.network.lose(operator);
+    for (const { operator, node } of decision.lost) world.giveUp(operator, node);
     for (const [operator, to] of decision.pins) {
       const from = operators.get(operator)?.pinnedNode;
       // The first pods are there from the start, so that their wait is not taken for latency.

@@ -1,10 +1,9 @@
 // The simulated cluster: nodes that stop, sites that are cut off, and pods that take time to start.
 import { CORDON } from '../api/topology.ts';
-import type { ClusterObservation, NodeOutage, OperatorObservation } from '../policy/observe/observation.ts';
+import type { ClusterObservation, OperatorObservation } from '../policy/observe/observation.ts';
 import { type Cluster, type ClusterNode, findLink, findNode, type Link } from '../model/cluster.ts';
+import { type Daemon, Heartbeats } from './heartbeats.ts';
 
-/** How long Kubernetes takes to mark a silent node NotReady. */
-export const NOT_READY_AFTER_SECONDS = 45;
 /** From a change of pin until the new pod has taken over. */
 const POD_START_SECONDS = 4;
 /** For this long before that, the old pod has stopped work. */
@@ -12,7 +11,10 @@ const PAUSE_SECONDS = 0.25;
 
 interface Pod {
   pinnedNode: string;
+  /** The node of its live pod, or of the one that a silent node had. */
   activeNode?: string;
+  /** The node whose disk holds its log. */
+  logNode?: string;
   /** When the pin last changed, or the new pod took over. */
   sinceSeconds: number;
   /** When the pod on the pinned node takes over. Absent while nothing is starting, or can. */
@@ -23,12 +25,17 @@ export class World {
   cluster: Cluster;
   /** Whether an operator's pod can start on a node, as it cannot where its image is missing. */
   canStart: (operator: string, node: string) => boolean = () => true;
+  /** Whether logs are on claims, which outlive their pods. */
+  hasClaims = false;
+  isSuspended = false;
+  /** Told when an operator goes on without the log that it had on a node. */
+  onLogLeft: (operator: string, node: string) => void = () => undefined;
+  readonly heartbeats = new Heartbeats();
   readonly #pods = new Map<string, Pod>();
   readonly #stopped = new Set<string>();
+  readonly #stoppedDaemons = { kubelet: new Set<string>(), agent: new Set<string>() };
   readonly #cutOff = new Set<string>();
-  readonly #silentSinceSeconds = new Map<string, number>();
-  readonly #returnedSeconds = new Map<string, number>();
-  #notReady: ReadonlyMap<string, NodeOutage> = new Map();
+  #hasLostPod = false;
 
   constructor(cluster: Cluster) {
     this.cluster = cluster;
@@ -59,37 +66,56 @@ export class World {
     this.#cutOff[isCutOff ? 'add' : 'delete'](site);
   }
 
+  /** A daemon that is stopped stays so when its node starts, or its site is restored. */
+  setDaemonStopped(node: string, daemon: Daemon, isStopped: boolean): void {
+    this.#stoppedDaemons[daemon][isStopped ? 'add' : 'delete'](node);
+  }
+
+  /** Deletes the pods on a node with no hand-over, as an eviction or a graceful shutdown does. */
+  evictPods(node: string): void {
+    for (const [operator, pod] of this.#pods) if (pod.activeNode === node) this.#endPod(operator, pod);
+  }
+
   /** Puts a pod on a node at once, as for an app that was running before the simulation began. */
   run(operator: string, node: string, nowSeconds: number): void {
-    this.#pods.set(operator, { pinnedNode: node, activeNode: node, sinceSeconds: nowSeconds });
+    this.#pods.set(operator, { pinnedNode: node, activeNode: node, logNode: node, sinceSeconds: nowSeconds });
   }
 
   pin(operator: string, node: string, nowSeconds: number): void {
-    const { pinnedNode, activeNode } = this.#pods.get(operator) ?? {};
-    if (pinnedNode !== node) this.#pods.set(operator, { pinnedNode: node, activeNode, sinceSeconds: nowSeconds });
+    const { pinnedNode, activeNode, logNode } = this.#pods.get(operator) ?? {};
+    if (pinnedNode === node) return;
+    this.#pods.set(operator, { pinnedNode: node, activeNode, logNode, sinceSeconds: nowSeconds });
   }
 
-  /** Lets an operator's new pod start without its predecessor. Gives whether that is news. */
-  giveUp(operator: string, node: string): boolean {
+  /** Lets an operator's new pod start without its predecessor. */
+  giveUp(operator: string, node: string): void {
     const pod = this.#pods.get(operator);
-    if (pod?.activeNode !== node) return false;
-    pod.activeNode = undefined;
-    return true;
+    if (pod?.activeNode === node) this.#endPod(operator, pod);
+    if (pod?.logNode === node) this.#leaveLog(operator, pod);
   }
 
   /** Lets pods start and nodes turn NotReady. Gives whether the controller would hear of a change. */
   advanceTo(nowSeconds: number): boolean {
-    let hasChanged = this.#watchNodes(nowSeconds);
+    const isHeard = (node: string, daemon: Daemon): boolean => this.#isHeard(node, daemon);
+    let hasChanged = this.heartbeats.advanceTo(nowSeconds, this.cluster.nodes, isHeard);
     for (const [operator, pod] of this.#pods) {
-      const { pinnedNode, activeNode = pinnedNode } = pod;
-      const isReachable = !this.#isSilent(pinnedNode) && !this.#isSilent(activeNode);
-      const isStarting = pod.activeNode !== pinnedNode && isReachable && this.canStart(operator, pinnedNode);
-      pod.readySeconds = isStarting ? (pod.readySeconds ?? nowSeconds + POD_START_SECONDS) : undefined;
-      if (nowSeconds < (pod.readySeconds ?? Infinity)) continue;
-      this.run(operator, pinnedNode, nowSeconds);
+      const { pinnedNode } = pod;
+      if (this.isSuspended && pod.activeNode === pinnedNode && this.isUp(pinnedNode)) this.#endPod(operator, pod);
+      const node = this.#startingNode(operator, pod);
+      pod.readySeconds = node === undefined ? undefined : (pod.readySeconds ?? nowSeconds + POD_START_SECONDS);
+      if (node === undefined || nowSeconds < (pod.readySeconds ?? Infinity)) continue;
+      this.run(operator, node, nowSeconds);
+      this.pin(operator, pinnedNode, nowSeconds);
       hasChanged = true;
     }
+    hasChanged ||= this.#hasLostPod;
+    this.#hasLostPod = false;
     return hasChanged;
+  }
+
+  /** Whether a pod can start on a node: it runs, and both its kubelet and its agent reach the controller. */
+  isUp(node: string): boolean {
+    return this.#isHeard(node, 'kubelet') && this.#isHeard(node, 'agent');
   }
 
   /** The next time at which `advanceTo` or `hostOf` would give something new. */
@@ -99,7 +125,7 @@ export class World {
         readySeconds - PAUSE_SECONDS,
         readySeconds,
       ]),
-      ...[...this.#silentSinceSeconds.values()].map((seconds) => seconds + NOT_READY_AFTER_SECONDS),
+      ...this.heartbeats.noticeSeconds,
     ];
     return Math.min(...times.filter((seconds) => seconds > nowSeconds));
   }
@@ -120,7 +146,7 @@ export class World {
   /** Whether an operator's reports reach the controller. */
   isHeard(operator: string): boolean {
     const node = this.#pods.get(operator)?.activeNode;
-    return node !== undefined && !this.#isSilent(node);
+    return node !== undefined && this.#isHeard(node, 'agent');
   }
 
   observeCluster(): ClusterObservation {
@@ -128,44 +154,45 @@ export class World {
       topology: this.cluster,
       unmeasuredNodes: new Set(),
       unmeasuredLinks: [],
-      notReady: this.#notReady,
-      siteReturnedSeconds: new Map(this.#returnedSeconds),
+      ...this.heartbeats.observed,
     };
   }
 
   observePod(operator: string): OperatorObservation {
     const pod = this.#pods.get(operator);
     if (!pod) return {};
-    const { pinnedNode, activeNode, sinceSeconds } = pod;
-    if (activeNode === pinnedNode) return { pinnedNode, activeNode, rollout: { state: 'Settled', sinceSeconds } };
+    const { pinnedNode, activeNode, logNode, sinceSeconds, readySeconds } = pod;
+    const podNodes = [activeNode ?? [], readySeconds === undefined ? [] : pinnedNode].flat();
+    const seen = { pinnedNode, activeNode, podNodes, claimNode: this.hasClaims ? logNode : undefined };
+    if (activeNode === pinnedNode) return { ...seen, rollout: { state: 'Settled', sinceSeconds } };
     const failure = this.canStart(operator, pinnedNode) ? undefined : 'its container does not start';
     return {
-      pinnedNode,
-      activeNode,
+      ...seen,
       rollout: { state: failure ? 'Failing' : 'Rolling', sinceSeconds, message: failure },
     };
   }
 
-  #isSilent(name: string): boolean {
-    return this.#stopped.has(name) || this.#cutOff.has(findNode(this.cluster, name)?.site ?? '');
+  #isHeard(name: string, daemon: Daemon): boolean {
+    if (this.#stopped.has(name) || this.#stoppedDaemons[daemon].has(name)) return false;
+    return this.#cutOff.size === 0 || !this.#cutOff.has(findNode(this.cluster, name)?.site ?? '');
   }
 
-  #watchNodes(nowSeconds: number): boolean {
-    const old = this.#notReady;
-    if (this.#stopped.size + this.#cutOff.size + this.#silentSinceSeconds.size === 0) return false;
-    const notReady = new Map<string, NodeOutage>();
-    const heardSites = new Set<string>();
-    for (const { name, site } of this.cluster.nodes) {
-      if (!old.has(name)) heardSites.add(site);
-      if (!this.#isSilent(name)) this.#silentSinceSeconds.delete(name);
-      else if (!this.#silentSinceSeconds.has(name)) this.#silentSinceSeconds.set(name, nowSeconds);
-      const sinceSeconds = (this.#silentSinceSeconds.get(name) ?? Infinity) + NOT_READY_AFTER_SECONDS;
-      if (nowSeconds >= sinceSeconds) notReady.set(name, { sinceSeconds, agentReports: false });
-    }
-    for (const { name, site } of this.cluster.nodes) {
-      if (!heardSites.has(site) && !notReady.has(name)) this.#returnedSeconds.set(site, nowSeconds);
-    }
-    this.#notReady = notReady;
-    return notReady.size !== old.size || [...old.keys()].some((name) => !notReady.has(name));
+  /** Where an operator's next pod is starting, if one can. A log with no pod gets one first, to hand it over. */
+  #startingNode(operator: string, { pinnedNode, activeNode, logNode }: Pod): string | undefined {
+    if (activeNode === pinnedNode || (this.isSuspended && activeNode === undefined)) return undefined;
+    const node = activeNode === undefined ? (logNode ?? pinnedNode) : pinnedNode;
+    const isReachable = this.isUp(node) && this.#isHeard(activeNode ?? node, 'agent');
+    return isReachable && this.canStart(operator, node) ? node : undefined;
+  }
+
+  #endPod(operator: string, pod: Pod): void {
+    pod.activeNode = undefined;
+    this.#hasLostPod = true;
+    if (!this.hasClaims) this.#leaveLog(operator, pod);
+  }
+
+  #leaveLog(operator: string, pod: Pod): void {
+    if (pod.logNode !== undefined) this.onLogLeft(operator, pod.logNode);
+    pod.logNode = undefined;
   }
 }

@@ -4,7 +4,7 @@ import { assignPeers } from '../../src/controller/agents/peers.ts';
 import { graphRoutes } from '../../src/controller/agents/routes.ts';
 import { NodeObject, PodObject } from '../../src/controller/cluster/objects.ts';
 import { scopeOf } from '../../src/controller/observe/scope.ts';
-import { describeNode, returnedSeconds, SiteMap } from '../../src/controller/observe/sites.ts';
+import { describeNode, SiteMap } from '../../src/controller/observe/sites.ts';
 import { Survey } from '../../src/controller/observe/survey.ts';
 import { TenantLoad } from '../../src/controller/observe/tenants.ts';
 import { pipeline } from '../support/apps.ts';
@@ -117,13 +117,6 @@ test.each([
 ])('the headroom annotation %j gives %d, with %d complaints', (text, headroomPercent, complaints) => {
   const known = describeNode(node('a-1', 'plant-a', { annotations: { 'headwater.dev/headroom-percent': text } }));
   expect([known.headroomPercent, known.complaints.length]).toEqual([headroomPercent, complaints]);
-});
-
-test('a site has returned when the first of its nodes did, and not when one node of several restarts', () => {
-  const site = (...nodes) =>
-    new SiteMap(nodes.map((options, index) => node(`n-${index}`, 'plant-a', options))).sites.get('plant-a');
-  expect(returnedSeconds(site({ sinceSeconds: 900 }, { sinceSeconds: 910 }, { isReady: false }))).toBe(900);
-  expect(returnedSeconds(site({ sinceSeconds: 5 }, { sinceSeconds: 910 }))).toBeUndefined();
 });
 
 test("other tenants' real load counts on a node that has run short, and goes on counting after it has recovered", () => {

@@ -5,13 +5,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { standIn } from '../../lab/image/images.ts';
 import { waitFor } from '../../lab/system/wait.ts';
 import { parseSeconds } from '../../src/api/units.ts';
-import { DEAD_AFTER_SECONDS } from '../../src/policy/observe/health.ts';
 import { conditionOf } from '../support/controller.ts';
 import { useLab } from '../support/lab.ts';
 import { countingApp, expectExact, receiver, untilStatus } from '../support/tally.ts';
 
 const space = useLab('file');
 const TIMEOUT_MS = 420_000;
+const FAILOVER_SECONDS = 20;
+const failover = { after: `${FAILOVER_SECONDS}s` };
 
 const decided = (status, reason) => status.decisions?.find((decision) => decision.reason === reason);
 
@@ -34,6 +35,7 @@ test.concurrent(
         sink: alarm.sink,
         count: { placement },
         placement: { minGainPercent: 100 },
+        failover,
       });
     await space().apply(app({ node: 'plant-a-2' }));
     await space().untilAppReady('lost');
@@ -46,7 +48,7 @@ test.concurrent(
     const status = await untilStatus(space(), 'lost', ({ placement }) => placement.count === 'plant-a-1');
     const { conditions } = (await space().get('node', 'plant-a-2')).status;
     const notReadyMs = Date.parse(conditions.find(({ type }) => type === 'Ready').lastTransitionTime);
-    expect(Date.parse(decided(status, 'NodeLost').time) - notReadyMs).toBeGreaterThanOrEqual(DEAD_AFTER_SECONDS * 1000);
+    expect(Date.parse(decided(status, 'NodeLost').time) - notReadyMs).toBeGreaterThanOrEqual(FAILOVER_SECONDS * 1000);
     await alarm.untilMore();
     await waitFor('the Event', async () => (await eventsOf('lost', 'StateLost')).length === 1);
 
@@ -68,7 +70,7 @@ test.concurrent(
   'site cut and restored: it is left running, the status says so, and nothing is lost or live twice',
   async () => {
     const [alarm, archive] = [await receiver(space(), 'plant-b'), await receiver(space(), 'cloud')];
-    const app = countingApp('cut', { ends: { site: 'plant-b' }, sink: alarm.sink });
+    const app = countingApp('cut', { ends: { site: 'plant-b' }, sink: alarm.sink, failover });
     app.spec.operators.push({ name: 'archive', sink: archive.sink, placement: { tier: 'cloud' } });
     app.spec.streams.push({ from: 'count', to: 'archive', buffer: { maxBytes: '1Mi' } });
     await space().apply(app);
@@ -79,7 +81,7 @@ test.concurrent(
     for (const link of space().lab.links('plant-b')) await link.cut();
     await untilStatus(space(), 'cut', (status) => conditionOf(status, 'Degraded').reason === 'SiteCutOff');
     // A dead node's operators would have been moved by the end of this.
-    await sleep((DEAD_AFTER_SECONDS + 5) * 1000);
+    await sleep((FAILOVER_SECONDS + 5) * 1000);
     await alarm.untilMore();
     const during = await space().status('cut');
     expect(during.placement).toEqual(placement);

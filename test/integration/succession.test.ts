@@ -22,6 +22,7 @@ test('a node that has long been NotReady gets time to be heard, and a full quota
     pipeline('press', (spec) => {
       spec.operators[0].placement = spec.operators[2].placement = { node: 'till-2' };
       spec.operators[1].placement = placement;
+      spec.failover = { after: '1s' };
     });
   await space.run(app({ node: 'till-1' }));
   await startPod(space, 'press-smooth');
@@ -35,7 +36,9 @@ test('a node that has long been NotReady gets time to be heard, and a full quota
 
   const doubtful = await space.status('press', (status) => conditionOf(status, 'Degraded').reason === 'NodeNotReady');
   expect(doubtful.placement.smooth).toBe('till-1');
-  await space.status('press', ({ placement }) => placement.smooth === 'till-2');
+  // With no agent to vouch for the site, the wait starts a minute late.
+  const hasMoved = async () => (await space.status('press')).placement.smooth === 'till-2';
+  await waitFor('the failover', hasMoved, { timeoutSeconds: 90, intervalSeconds: 1 });
   await waitFor('the lost pod to be given up', async () => (await space.get('pods')).items.length === 0);
 });
 

@@ -4,7 +4,7 @@ import type { Decision } from '../../src/policy/decision.ts';
 import { restore } from '../../src/policy/state.ts';
 import type { Observation, OperatorObservation } from '../../src/policy/observe/observation.ts';
 import { step } from '../../src/policy/step.ts';
-import { NOT_READY_AFTER_SECONDS } from '../../src/simulator/world.ts';
+import { NOT_READY_AFTER_SECONDS } from '../../src/simulator/heartbeats.ts';
 import { clusterWith, loop, MiB, node, Scenario } from '../support/scenario.ts';
 
 const AT_PLANT = { placement: { site: 'plant' } };
@@ -170,7 +170,7 @@ test('an operator that fits nowhere else does not keep another on a dead node', 
   const nodes = [node('cloud-1', 'cloud'), node('pi-1', 'plant'), node('pi-2', 'plant')];
   const cluster = clusterWith([...nodes, node('large', 'plant', { memoryBytes: 4096 * MiB })]);
   const status = { placement: { sensor: 'pi-1', clean: 'pi-2', detect: 'large', alarm: 'pi-1' } };
-  const run = new Scenario(local({ minGainPercent: 100 }), { cluster, status });
+  const run = new Scenario({ ...local({ minGainPercent: 100 }), failover: { after: '20s' } }, { cluster, status });
   run.seeOperator('detect', () => ({ requests: { cpuCores: 0, memoryBytes: 2048 * MiB } }));
   run.world.setCordoned('large', true);
   run.world.setStopped('pi-2', true);
@@ -204,51 +204,8 @@ test('Recommend reports a drain and a dead node, and moves nothing', () => {
   run.world.setCordoned('pi-1', true);
   expect(run.wait(50).decision?.degraded[0].message).toContain('the mode is Recommend');
   run.world.setStopped('pi-1', true);
-  expect(run.wait(100).decision?.degraded[0].reason).toBe('NodeLost');
+  expect(run.wait(700).decision?.degraded[0].reason).toBe('NodeLost');
   expect(run.moves).toEqual([]);
-});
-
-test("a dead node's operators run elsewhere within 30 s of its turning NotReady, and the loss is told", () => {
-  const run = new Scenario(local({ interval: '5m' }), ALL_ON_PI_1).wait(7);
-  run.world.setStopped('pi-1', true);
-  expect(everyNode(run.wait(NOT_READY_AFTER_SECONDS + 30))).toEqual(['pi-2']);
-  expect(run.records.find(({ reason }) => reason === 'NodeLost')?.message).toContain('are lost');
-});
-
-test('a deleted node is dead at once', () => {
-  const run = new Scenario(local(), ALL_ON_PI_1).wait(7);
-  run.world.cluster = clusterWith([node('cloud-1', 'cloud'), node('pi-2', 'plant')]);
-  expect(everyNode(run.wait(5))).toEqual(['pi-2']);
-});
-
-test('a NotReady node whose agent still reports keeps its operators', () => {
-  const run = new Scenario(local(), ALL_ON_PI_1);
-  const notReady = new Map([['pi-1', { sinceSeconds: 0, agentReports: true }]]);
-  run.distort = (seen) => ({ ...seen, cluster: { ...seen.cluster, notReady } });
-  expect(run.wait(300).moves).toEqual([]);
-  expect(run.decision?.degraded[0].reason).toBe('NodeNotReady');
-});
-
-test('a silent site is left running, though its nodes fall silent and return at different times', () => {
-  const run = new Scenario(local(), ALL_ON_PI_1).wait(30);
-  run.world.setStopped('pi-1', true);
-  run.wait(15).world.setCutOff('plant', true);
-  expect(run.wait(600).decision?.degraded).toEqual([
-    { reason: 'SiteCutOff', message: expect.stringContaining('plant') },
-  ]);
-  run.world.setCutOff('plant', false);
-  run.wait(55).world.setStopped('pi-1', false);
-  expect(run.wait(200).moves).toEqual([]);
-  expect(run.decision?.degraded).toEqual([]);
-});
-
-test("a node that does not return with its site is given up after a minute's grace", () => {
-  const run = new Scenario(local(), ALL_ON_PI_1);
-  run.world.setCutOff('plant', true);
-  run.wait(100).world.setStopped('pi-1', true);
-  run.world.setCutOff('plant', false);
-  expect(everyNode(run.wait(70))).toEqual(['pi-2']);
-  expect(run.moves[0].seconds).toBe(160);
 });
 
 test('an edit waits for a site that is cut off, so that no operator is live twice', () => {

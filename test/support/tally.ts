@@ -38,12 +38,13 @@ export function expectExact(events) {
 }
 
 /** `sensors -> count -> alarm`, with both ends placed by `ends`. */
-export function countingApp(name, { ends, sink, count = {}, placement = {}, rate = 10 }) {
+export function countingApp(name, { ends, sink, count = {}, placement = {}, rate = 10, failover }) {
   return {
     apiVersion: 'headwater.dev/v1alpha1',
     kind: 'StreamApp',
     metadata: { name },
     spec: {
+      failover,
       placement: { interval: '2s', ...placement },
       operators: [
         { name: 'sensors', source: { generator: { rate } }, placement: ends },

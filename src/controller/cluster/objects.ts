@@ -71,7 +71,8 @@ export const NodeObject = z
       kernelVersion: status.nodeInfo?.kernelVersion,
       allocatable: status.allocatable,
       isReady: ready?.status === 'True',
-      /** When `isReady` last changed. */
+      isUnreachable: ready?.status === 'Unknown',
+      /** When `isReady` last changed, by a clock that may be wrong. Date things with the `NodeMonitor`. */
       sinceSeconds: ready?.lastTransitionTime ?? metadata.creationTimestamp,
       overrides: {
         headroomPercent: annotations[HEADROOM_ANNOTATION],

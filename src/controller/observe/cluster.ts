@@ -8,7 +8,7 @@ import type { NodeObject, PodObject } from '../cluster/objects.ts';
 import type { AppRef } from '../cluster/view.ts';
 import { adoptedPodsOf } from '../workloads/adoption.ts';
 import type { Scope } from './scope.ts';
-import { type KnownNode, returnedSeconds } from './sites.ts';
+import type { KnownNode } from './sites.ts';
 import type { World } from './world.ts';
 
 const OUTAGE_TAINTS = new Set(['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable']);
@@ -56,24 +56,12 @@ export function observeCluster(world: World, viewpoint: Viewpoint): ClusterObser
     })),
     hopOverheadSeconds: 0,
   };
-  const outages = nodes
-    .filter(({ object }) => !object.isReady)
-    .map(({ name, object }) => {
-      // A new leader has heard nobody yet, and must not take that for silence.
-      const sinceSeconds = Math.max(object.sinceSeconds, world.startedSeconds);
-      return [name, { sinceSeconds, agentReports: world.reports.isHeard(name, nowSeconds) }] as const;
-    });
-  const returns = scope.sites.flatMap((site) => {
-    const seconds = returnedSeconds(site);
-    return seconds === undefined ? [] : [[site.name, Math.min(seconds, nowSeconds)] as const];
-  });
   return {
     topology,
     unmeasuredNodes: new Set(nodes.filter((node) => !world.survey.speed(node).isMeasured).map(({ name }) => name)),
     unmeasuredLinks: links.filter(({ isMeasured }) => !isMeasured).map(({ between }) => between),
     podPlaces: new Map(podPlaces),
-    notReady: new Map(outages),
-    siteReturnedSeconds: new Map(returns),
+    ...world.monitor.observe(scope.sites, nowSeconds),
   };
 }
 

@@ -42,6 +42,8 @@ export function observe(world: World, app: App, spec: StreamAppSpec, limits: Lim
     return {
       pinnedNode: facts.pin,
       activeNode: active?.pod.node,
+      podNodes: facts.pods.flatMap(({ pod }) => pod.node ?? []),
+      claimNode: spec.storage?.className === undefined ? undefined : (active?.pod.node ?? facts.pin),
       rollout: presentRollout(app, operator.name, facts, nowSeconds),
       requests: { cpuCores: cpu, memoryBytes: memory },
       allowedNodes,

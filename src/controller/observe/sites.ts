@@ -8,12 +8,12 @@ import {
 import type { OperatorPlacement } from '../../api/spec.ts';
 import { parseQuantity, Quantity } from '../../api/units.ts';
 import { allowedBy, placementRules } from '../../model/rules.ts';
+import type { NodeCondition } from '../../policy/observe/node-monitor.ts';
 import type { NodeObject } from '../cluster/objects.ts';
 import { type Recognition, recognise } from './recognise.ts';
 
 /** A node, with what its labels and annotations mean. */
-export interface KnownNode extends Recognition {
-  name: string;
+export interface KnownNode extends Recognition, NodeCondition {
   labels: Record<string, string>;
   object: NodeObject;
   headroomPercent: number;
@@ -87,6 +87,9 @@ export function describeNode(object: NodeObject): KnownNode {
     name: metadata.name,
     labels: metadata.labels,
     object,
+    isReady: object.isReady,
+    isUnreachable: object.isUnreachable,
+    transitionStamp: object.sinceSeconds,
     headroomPercent:
       read(HEADROOM_ANNOTATION, overrides.headroomPercent, (value) => value <= 90, 'a number from 0 to 90') ??
       DEFAULT_HEADROOM_PERCENT,
@@ -94,16 +97,4 @@ export function describeNode(object: NodeObject): KnownNode {
     wanBitsPerSecondOverride: read(BANDWIDTH_ANNOTATION, overrides.bandwidth, isPositive, 'bits a second, as in 20M'),
     complaints,
   };
-}
-
-/** A node that turns Ready this soon after it was created is joining, and not coming back. */
-const JOINING_SECONDS = 60;
-
-/** When a site that was wholly silent came back: the first of its Ready nodes to turn Ready dates it. */
-export function returnedSeconds({ nodes }: Site): number | undefined {
-  const ready = nodes.map(({ object }) => object).filter(({ isReady }) => isReady);
-  const hasNeverLeft = ({ sinceSeconds, metadata }: NodeObject): boolean =>
-    sinceSeconds - metadata.creationTimestamp < JOINING_SECONDS;
-  if (ready.length === 0 || ready.some(hasNeverLeft)) return undefined;
-  return Math.min(...ready.map(({ sinceSeconds }) => sinceSeconds));
 }

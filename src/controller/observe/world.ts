@@ -1,4 +1,5 @@
 import { OPERATOR_LABEL } from '../../api/names.ts';
+import { NodeMonitor } from '../../policy/observe/node-monitor.ts';
 import { Reports } from '../agents/reports.ts';
 import type { PodObject } from '../cluster/objects.ts';
 import type { AppRef, ClusterView } from '../cluster/view.ts';
@@ -19,6 +20,7 @@ export class World {
   /** No agent can have been heard before this. */
   readonly startedSeconds: number;
   readonly reports = new Reports();
+  readonly monitor = new NodeMonitor();
   readonly survey = new Survey();
   readonly tenants = new TenantLoad();
   readonly ledger = new Ledger();
@@ -42,7 +44,7 @@ export class World {
   }
 
   forgetNode(name: string): void {
-    for (const store of [this.reports, this.survey, this.tenants]) store.forgetNode(name);
+    for (const store of [this.reports, this.monitor, this.survey, this.tenants]) store.forgetNode(name);
   }
 
   /** An app's pods, by operator. */
@@ -57,10 +59,9 @@ export class World {
 
   factsOf(pod: PodObject, nowSeconds: number): PodFacts {
     const node = pod.node === undefined ? undefined : this.view.nodes.get({ name: pod.node });
+    const returnedSeconds = this.monitor.returnedSeconds(pod.node ?? '') ?? -Infinity;
     const hasJustReturned =
-      node !== undefined &&
-      nowSeconds - node.sinceSeconds < RETURN_GRACE_SECONDS &&
-      pod.metadata.creationTimestamp < node.sinceSeconds;
+      nowSeconds - returnedSeconds < RETURN_GRACE_SECONDS && pod.metadata.creationTimestamp < returnedSeconds;
     const isOutOfTouch = pod.hasStarted && (node?.isReady === false || hasJustReturned);
     return { pod, heard: this.reports.pod(pod), isOutOfTouch };
   }

@@ -5,6 +5,7 @@ import type { Evaluation } from '../../model/evaluate.ts';
 import type { Note } from '../decision.ts';
 import { trusted } from '../estimate/profile.ts';
 import type { Snapshot } from '../estimate/snapshot.ts';
+import { nodeWaits, notReadyMessage } from '../report/failover-waits.ts';
 import type { Turn } from '../turn.ts';
 import { list, listNames } from '../messages.ts';
 
@@ -40,19 +41,29 @@ export function staleOperators({ snapshot, memory }: Turn, silenceSeconds: numbe
 }
 
 /** Nodes of the app that are not Ready, or have only just come back. */
-export function outageOf({ snapshot, pins }: Turn): Note | undefined {
+export function outageOf(turn: Turn): Note | undefined {
+  const { snapshot, pins } = turn;
   const { health, cluster, nowSeconds } = snapshot;
   const hosted = namesWhere(snapshot, ({ external }) => !external);
   const nodes = [...new Set(hosted.flatMap((operator) => pins.get(operator) ?? []))];
   const sitesOf = (names: string[]): string =>
     list([...new Set(names.flatMap((name) => findNode(cluster, name)?.site ?? []))]);
+  const waits = nodeWaits(turn);
   const cutOff = nodes.filter((name) => health.of(name) === 'CutOff');
   if (cutOff.length > 0) {
     return { reason: 'SiteCutOff', message: `site ${sitesOf(cutOff)} is cut off; its operators are left running` };
   }
-  const notReady = nodes.filter((name) => health.of(name) !== 'Ready');
-  if (notReady.length > 0) return { reason: 'NodeNotReady', message: `node ${list(notReady)} is not Ready` };
-  const returned = nodes.filter((name) => nowSeconds < health.graceEndsSeconds(name));
+  const notReady = [
+    ...new Set([
+      ...nodes.filter((name) => health.of(name) !== 'Ready'),
+      ...waits.filter(({ reason }) => reason === 'NodeNotReady').map(({ node }) => node),
+    ]),
+  ];
+  if (notReady.length > 0) {
+    const messages = notReady.map((name) => notReadyMessage(snapshot, name, waits));
+    return { reason: 'NodeNotReady', message: list(messages, '. ') };
+  }
+  const returned = nodes.filter((name) => nowSeconds < health.siteGraceEndsSeconds(name));
   if (returned.length > 0)
     return { reason: 'SiteReturned', message: `site ${sitesOf(returned)} has only just come back` };
   return undefined;

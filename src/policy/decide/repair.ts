@@ -32,9 +32,10 @@ export function repair(turn: Turn): void {
   if (!turn.stalled && added.length > 0) placeNew(turn, added, misfits);
 
   // An edit that cannot be met as a whole leaves the pipeline as it was.
-  const leaving = evictions
-    .filter(({ cause }) => !(turn.stalled && cause === 'PlacementChanged'))
-    .filter((eviction) => mayLeave(turn, eviction));
+  const due = evictions.filter(
+    ({ cause }) => !snapshot.spec.suspend && !(turn.stalled && cause === 'PlacementChanged'),
+  );
+  const leaving = due.filter((eviction) => mayLeave(turn, eviction));
   if (leaving.length > 0) evict(turn, leaving);
   else turn.memory.failedRepair = undefined;
 }
@@ -58,6 +59,10 @@ function evictionOf(turn: Turn, operator: string, intended: Placement): Eviction
   const misfit = snapshot.misfit(operator, node);
   if (misfit !== undefined) return evicted('PlacementChanged', misfit);
   if (snapshot.health.of(name) === 'Dead') return evicted('NodeLost', `${name} is dead`);
+  const canGo = snapshot.spec.placement.mode === 'Migrate' && snapshot.destinations(operator).length > 0;
+  if (canGo && snapshot.health.of(name, operator) === 'Dead') {
+    return evicted('NodeLost', `${name} is silent, and holds nothing that it needs`);
+  }
   const refusal = snapshot.refusal(operator, node);
   if (refusal !== undefined) return evicted('Drain', refusal);
   return cannotStart(turn, operator, name) ? evicted('NeverReady', `its pod cannot start on ${name}`) : undefined;
@@ -107,7 +112,8 @@ function mayLeave(turn: Turn, eviction: Eviction): boolean {
   const { immovable } = snapshot.seen(operator);
   let obstacle = immovable;
   if (mode !== 'Migrate' && cause !== 'PlacementChanged') obstacle = `the mode is ${mode}`;
-  else if (snapshot.health.isUncertain(node)) obstacle = `${node} is out of reach, and it may still be running there`;
+  else if (snapshot.health.isAwaited(node, operator))
+    obstacle = `${node} is out of reach, and it may still be running there`;
   else if (refuges(turn, eviction).length === 0) obstacle = whyNoRefuge(snapshot, eviction);
   if (obstacle !== undefined) turn.degraded.push(stuck(eviction, obstacle));
   return obstacle === undefined;
@@ -217,7 +223,7 @@ function carryOut(turn: Turn, evictions: readonly Eviction[], { migrations, orde
       isMoving ||
       activeNode !== undefined ||
       rollout?.state === 'Settled' ||
-      snapshot.health.of(pins.get(operator) ?? '') === 'Dead'
+      snapshot.health.of(pins.get(operator) ?? '', operator) === 'Dead'
     );
   };
   // An operator that is not running has nothing to hand over.
@@ -225,8 +231,21 @@ function carryOut(turn: Turn, evictions: readonly Eviction[], { migrations, orde
   for (const { operator, to } of migrations.filter(({ operator }) => !hasPod(operator))) pins.set(operator, to);
   if (steps.length > 0) beginPlan(turn, first.cause, steps);
 
-  const lost = evictions.filter(({ node }) => snapshot.health.of(node) === 'Dead').map(({ operator }) => operator);
-  const loss = lost.length > 0 ? `. The state and the unsent events of ${listNames(lost)} are lost` : '';
+  const { health } = snapshot;
+  const lost = evictions.filter(
+    ({ operator, node }) => health.of(node) === 'Dead' && !health.hasNothingOn(node, operator),
+  );
+  const isClaimed = lost.every(({ operator, node }) => snapshot.seen(operator).claimNode === node);
+  const names = listNames(lost.map(({ operator }) => operator));
+  const consequence = isClaimed
+    ? `. The state of ${names} is lost, and the unsent events stay on the claims`
+    : `. The state and the unsent events of ${names} are lost`;
+  const loss = lost.length > 0 ? consequence : '';
   const message = `Moving ${listMoves(migrations)}: "${first.operator}" must leave ${first.node}, since ${first.why}${loss}`;
-  record(turn, lost.length > 0 ? 'Warning' : 'Normal', { reason: first.cause, message }, migrations);
+  record(
+    turn,
+    lost.length > 0 || first.cause === 'NodeLost' ? 'Warning' : 'Normal',
+    { reason: first.cause, message },
+    migrations,
+  );
 }

@@ -49,7 +49,7 @@ export function absorb(
   };
   const isRolling = [...operators.values()].some(({ rollout }) => rollout?.state === 'Rolling');
   const isDraining = [...measurements.values()].some(({ backlog }) => backlog === 'Draining');
-  if (old.progress.plan || isRolling || isDraining) disturb(memory, nowSeconds);
+  if (old.progress.plan || spec.suspend || isRolling || isDraining) disturb(memory, nowSeconds);
   return memory;
 }
 

@@ -4,7 +4,7 @@ import { type Cluster, type ClusterNode, findNode } from '../../model/cluster.ts
 import { Eligibility } from '../../model/eligibility.ts';
 import { evaluate, type Evaluation } from '../../model/evaluate.ts';
 import type { Placement, PlacementProblem } from '../../model/problem.ts';
-import { Health } from '../observe/health.ts';
+import { NodeHealth } from '../observe/failover.ts';
 import type { PolicyState } from '../state.ts';
 import type { Observation, OperatorObservation, Resources } from '../observe/observation.ts';
 import { hopOverheadSeconds, measuredPipeline } from './profile.ts';
@@ -20,7 +20,7 @@ export class Snapshot {
   readonly cluster: Cluster;
   readonly nowSeconds: number;
   readonly intervalSeconds: number;
-  readonly health: Health;
+  readonly health: NodeHealth;
   /** At the mean offered load, from the pins that the step began with. */
   readonly problem: PlacementProblem;
   readonly #eligibility: Eligibility;
@@ -32,7 +32,7 @@ export class Snapshot {
     this.spec = spec;
     this.nowSeconds = nowSeconds;
     this.intervalSeconds = intervalSecondsOf(spec);
-    this.health = new Health(cluster, nowSeconds);
+    this.health = new NodeHealth(observation, nowSeconds);
     this.#indexes = new Map(spec.operators.map(({ name }, index) => [name, index]));
 
     const bare: PlacementProblem = {

@@ -85,7 +85,7 @@ export function rollBack(turn: Turn, migrations: readonly Migration[]): Migratio
 export function isChangingHands({ snapshot, memory }: Turn, operator: string): boolean {
   const move = memory.progress.plan?.moving.find((other) => other.operator === operator);
   if (!move) return isRolling(snapshot, operator);
-  return snapshot.health.of(move.from) !== 'Dead' || snapshot.seen(operator).activeNode === move.to;
+  return snapshot.health.of(move.from, operator) !== 'Dead' || snapshot.seen(operator).activeNode === move.to;
 }
 
 /** Why an operator has to stay where it is for now, if it has to. */
@@ -93,6 +93,8 @@ export function whyHeld(turn: Turn, operator: string): string | undefined {
   const { snapshot, pins } = turn;
   const { immovable } = snapshot.seen(operator);
   if (immovable !== undefined) return immovable;
+  if (snapshot.spec.suspend) return 'the app is suspended';
+  if (snapshot.health.hasUnattendedClaim(pins.get(operator) ?? '', operator)) return 'it has no pod to hand over';
   if (snapshot.health.of(pins.get(operator) ?? '') !== 'Ready') return 'its node is not Ready';
   if (isChangingHands(turn, operator)) return 'its pod is being replaced';
   return snapshot.isStranded(operator, pins) ? 'it has nowhere else to go' : undefined;
@@ -100,8 +102,9 @@ export function whyHeld(turn: Turn, operator: string): string | undefined {
 
 /** Whether a live pod is being replaced, as after an edit of its code. */
 function isRolling(snapshot: Snapshot, operator: string): boolean {
-  const { activeNode, rollout } = snapshot.seen(operator);
-  if (activeNode === undefined || snapshot.health.of(activeNode) === 'Dead') return false;
+  const { activeNode, pinnedNode, rollout } = snapshot.seen(operator);
+  const isDead = (node?: string): boolean => node !== undefined && snapshot.health.of(node, operator) === 'Dead';
+  if (activeNode === undefined || isDead(activeNode) || isDead(pinnedNode)) return false;
   return rollout?.state === 'Rolling' && snapshot.nowSeconds < rollout.sinceSeconds + MOVE_DEADLINE_SECONDS;
 }
 
@@ -131,8 +134,9 @@ function hasArrived(snapshot: Snapshot, plan: PlanProgress, move: Migration): bo
 
 function failureOf(snapshot: Snapshot, plan: PlanProgress, { operator, from, to }: Migration): Note | undefined {
   const { health, nowSeconds } = snapshot;
-  if (health.of(to) === 'Dead') return { reason: 'NodeLost', message: `${to} was lost` };
-  if (health.isUncertain(from) || health.isUncertain(to)) return undefined;
+  if (snapshot.spec.suspend && snapshot.seen(operator).activeNode !== from) return undefined;
+  if (health.of(to, operator) === 'Dead') return { reason: 'NodeLost', message: `${to} was lost` };
+  if (health.isAwaited(from, operator) || health.isAwaited(to, operator)) return undefined;
   const { pinnedNode, rollout } = snapshot.seen(operator);
   const sinceSeconds = Math.max(secondsOf(plan.stepTime), health.graceEndsSeconds(from), health.graceEndsSeconds(to));
   const isFailing =
@@ -163,7 +167,9 @@ function abortMove(turn: Turn, plan: PlanProgress, move: Migration, failure: Not
   if (returns) pins.set(operator, from);
 
   const others = plan.migrations.filter((other) => other.operator !== operator);
-  const undone = plan.reason === ROLLED_BACK ? resume(turn, plan.waiting, operator) : rollBack(turn, others);
+  const undo = (): Migration[] =>
+    plan.reason === ROLLED_BACK ? resume(turn, plan.waiting, operator) : rollBack(turn, others);
+  const undone = snapshot.spec.suspend ? [] : undo();
   const back = [...retreat, ...undone];
   if (back.length === 0) record(turn, 'Warning', { reason: 'MoveFailed', message }, [move]);
   else record(turn, 'Warning', { reason: ROLLED_BACK, message: `${message}. Moving back ${listMoves(back)}` }, back);
@@ -180,12 +186,13 @@ function resume(turn: Turn, waiting: readonly Migration[], without: string): Mig
 function obstacleTo(snapshot: Snapshot, pins: ReadonlyMap<string, string>, plan: PlanProgress): string | undefined {
   const [next] = plan.waiting;
   if (!next) return undefined;
+  if (snapshot.spec.suspend) return 'the app is suspended';
   const { mode } = snapshot.spec.placement;
   if (mode !== 'Migrate' && !PRESSING.has(plan.reason)) return `the mode is now ${mode}`;
   const unwelcome = plan.waiting.find(({ operator, to }) => !snapshot.welcomes(to, operator));
   if (unwelcome) return `"${unwelcome.operator}" can no longer go to ${unwelcome.to}`;
   if (plan.moving.length > 0) return undefined;
-  if (snapshot.health.isUncertain(next.from)) return `${next.from} is out of reach`;
+  if (snapshot.health.isAwaited(next.from, next.operator)) return `${next.from} is out of reach`;
   const { immovable } = snapshot.seen(next.operator);
   if (immovable !== undefined) return `"${next.operator}" cannot move: ${immovable}`;
   return new Room(snapshot, pins).fits(next.operator, next.to) ? undefined : `${next.to} no longer has room`;
@@ -201,7 +208,7 @@ function startMoves(snapshot: Snapshot, pins: Map<string, string>, plan: PlanPro
     const { operator, from, to } = move;
     const isBusy =
       [...plan.moving, ...started].some((other) => other.operator === operator) || isRolling(snapshot, operator);
-    const isHeld = snapshot.seen(operator).immovable !== undefined || snapshot.health.isUncertain(from);
+    const isHeld = snapshot.seen(operator).immovable !== undefined || snapshot.health.isAwaited(from, operator);
     if (started.length >= allowance || isBusy || isHeld || !room.fits(operator, to)) break;
     room.enter(operator, to);
     pins.set(operator, to);

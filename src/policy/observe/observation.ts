@@ -28,10 +28,13 @@ export interface ClusterObservation {
   notReady: ReadonlyMap<string, NodeOutage>;
   /** For each site that has been wholly silent, when it last came back. */
   siteReturnedSeconds: ReadonlyMap<string, number>;
+  /** For each node that has been NotReady, when it last came back. */
+  nodeReturnedSeconds?: ReadonlyMap<string, number>;
 }
 
 export interface NodeOutage {
-  sinceSeconds: number;
+  /** What the failover wait is counted from. Absent while its agent reports, or no node of its site is Ready. */
+  silentSinceSeconds?: number;
   /** Its agent is still heard, so the node is alive and only its kubelet is not. */
   agentReports: boolean;
 }
@@ -41,6 +44,10 @@ export interface OperatorObservation {
   pinnedNode?: string;
   /** The node of the pod that processes its events. */
   activeNode?: string;
+  /** The nodes to which a pod of it is bound. If absent, any node may hold its log. */
+  podNodes?: readonly string[];
+  /** The node of the bound claim that holds its log, with or without a pod. */
+  claimNode?: string;
   /** Absent when it has no Deployment yet, or is `external`. */
   rollout?: Rollout;
   /** What its pod asks the scheduler for. */

@@ -14,6 +14,7 @@ export function claimsOf(turn: Turn, present: Evaluation): Claims {
   const workloadCores = new Map<string, number>();
   for (const { name, workload } of snapshot.spec.operators) {
     const { activeNode } = snapshot.seen(name);
+    if (snapshot.spec.suspend && activeNode === undefined) continue;
     const moves = [...moving, ...waiting].filter(({ operator }) => operator === name);
     const hosts = new Set([pins.get(name), activeNode, ...moves.flatMap(({ from, to }) => [from, to])]);
     const need = snapshot.need(name);
@@ -33,7 +34,7 @@ export function claimsOf(turn: Turn, present: Evaluation): Claims {
 
   const links = new Map<string, Claims['links'][number]>();
   const coming = waiting.length > 0 ? snapshot.evaluate(intendedPins(turn)).links : [];
-  for (const { scope, from, to, bitsPerSecond } of [...present.links, ...coming]) {
+  for (const { scope, from, to, bitsPerSecond } of snapshot.spec.suspend ? [] : [...present.links, ...coming]) {
     const key = JSON.stringify([from, to]);
     const isLarger = bitsPerSecond > (links.get(key)?.bitsPerSecond ?? 0);
     if (scope === 'sites' && isLarger) links.set(key, { from, to, bitsPerSecond });

@@ -5,6 +5,7 @@ import type { Evaluation } from '../../model/evaluate.ts';
 import type { Note } from '../decision.ts';
 import { outageOf, staleOperators } from '../decide/preconditions.ts';
 import { PERSISTENCE } from '../decide/improve.ts';
+import { claimNotes, nodeWaits } from './failover-waits.ts';
 import { record, type Turn } from '../turn.ts';
 import { list, listMoves, listNames } from '../messages.ts';
 
@@ -16,10 +17,15 @@ const SILENCE_SECONDS = 60;
 /** The gravest first. Each is also recorded, once, when it appears. */
 export function degradedNotes(turn: Turn, present: Evaluation): Note[] {
   const { memory } = turn;
+  if (turn.snapshot.spec.suspend) {
+    Object.assign(memory, { warned: [], late: [] });
+    return [];
+  }
   const outage = outageOf(turn);
   const notes = [
     ...(outage?.reason === 'SiteCutOff' ? [outage] : []),
     ...turn.degraded,
+    ...claimNotes(nodeWaits(turn)),
     ...(outage?.reason === 'NodeNotReady' ? [outage] : []),
     ...(outage || memory.progress.plan ? [] : staleness(turn)),
     ...overload(turn, present),
