@@ -14,6 +14,12 @@ interface Pod {
 /** `Changed`: the controller may be waiting for this news. */
 export type Receipt = 'Routine' | 'Changed' | 'Replayed';
 
+/** The parts of a report that a step of a move or an edit waits for. */
+function milestonesOf({ phase, generation, bodyReady, pausedFor, outputs }: OperatorReport): string {
+  const isFlushed = pausedFor !== undefined && outputs.every(({ spooledBytes }) => spooledBytes === 0);
+  return JSON.stringify([phase, generation, bodyReady, pausedFor, isFlushed]);
+}
+
 /** The latest report of each operator pod on this node. */
 export class Pods {
   readonly #pods = new Map<string, Pod>();
@@ -27,9 +33,7 @@ export class Pods {
     const [oldest] = uptimes.keys();
     if (uptimes.size > MAX_BOOTS && oldest !== undefined) uptimes.delete(oldest);
     this.#pods.set(id, { report, heardSeconds: nowSeconds, uptimes });
-    return before?.report.phase === report.phase && before.report.generation === report.generation
-      ? 'Routine'
-      : 'Changed';
+    return before && milestonesOf(before.report) === milestonesOf(report) ? 'Routine' : 'Changed';
   }
 
   fresh(nowSeconds: number): OperatorReport[] {

@@ -1,3 +1,4 @@
+import type { OperatorRoute } from '../protocol/routes.ts';
 import type { Body } from './bodies/body.ts';
 import { monotonicMs } from './clock.ts';
 import { Engine } from './engine.ts';
@@ -31,7 +32,9 @@ export class ActiveTask implements TaskContext {
     const wake = (): void => this.#work.wake();
     this.pod = pod;
     this.log = log;
-    log.checkpoint(pod.config.function?.stateVersion ?? 0);
+    log.checkpoint(
+      pod.config.salvages === undefined ? (pod.config.function?.stateVersion ?? 0) : log.committed.stateVersion,
+    );
     this.inbox = new Inbox(pod, log, fencingToken.epoch, wake);
     this.#outbox = new Outbox(pod, log, fencingToken, wake);
     this.#outbox.reroute();
@@ -44,14 +47,29 @@ export class ActiveTask implements TaskContext {
     return this.#isFinished() && this.#outbox.isEmpty;
   }
 
+  /** The route's `pausedFor`, once all the work in hand is committed, so that the spools' sizes can only fall. */
+  get pausedFor(): number | undefined {
+    return this.#work.isBusy ? undefined : this.#route?.pausedFor;
+  }
+
+  get #route(): OperatorRoute | undefined {
+    return this.pod.directory.operator(this.pod.config.instance);
+  }
+
   hasRoom(): boolean {
-    return !this.#outbox.isBlocking;
+    return this.#route?.pausedFor === undefined && !this.#outbox.isBlocking;
   }
 
   settings(): ProcessingSettings {
     const { config, meter } = this.pod;
     const { outlets } = this.#outbox;
-    return { operator: config.operator, outlets, clockOffsetMs: this.log.clockOffsetMs, ...meter.knobs };
+    return {
+      operator: config.operator,
+      instance: config.instance,
+      outlets,
+      clockOffsetMs: this.log.clockOffsetMs,
+      ...meter.knobs,
+    };
   }
 
   commit(effects: Effects, settings: ProcessingSettings, input?: Input): void {
@@ -60,7 +78,7 @@ export class ActiveTask implements TaskContext {
   }
 
   reroute(): void {
-    const isRemoved = !this.pod.directory.operator(this.pod.config.operator);
+    const isRemoved = !this.#route;
     this.#removedAtMs = isRemoved ? (this.#removedAtMs ?? monotonicMs()) : undefined;
     this.inbox.reroute();
     this.#outbox.reroute();

@@ -24,7 +24,10 @@ import { describeAnswer, post } from './http-client.ts';
 import type { Pod } from './pod.ts';
 
 const REPORT_INTERVAL_MS = 500;
-const STARTING_INTERVAL_MS = 200;
+/** While a move or an edit waits for this pod. */
+const AWAITED_INTERVAL_MS = 200;
+/** While it is paused, since events wait too, and to confirm new routes. */
+const URGENT_INTERVAL_MS = 50;
 const TIMEOUT_MS = 3000;
 
 /** A new pod is refused until the agent has heard of it, which is no cause for a warning. */
@@ -49,6 +52,8 @@ export class AgentLink {
   #digest: string | undefined;
   #knobs: (Knobs & { expiresMs: number }) | undefined;
   #failures = 0;
+  #hasNewRoutes = false;
+  #unstored: z.infer<typeof StoredRoutes> | undefined;
 
   constructor(pod: Pod, options: AgentLinkOptions) {
     this.#pod = pod;
@@ -73,9 +78,16 @@ export class AgentLink {
 
   async run(isStarting: () => boolean, stop: AbortSignal): Promise<void> {
     while (!stop.aborted) {
-      await pause(isStarting() ? STARTING_INTERVAL_MS : REPORT_INTERVAL_MS, stop);
+      await pause(this.#intervalMs(isStarting()), stop);
       await this.exchange();
     }
+  }
+
+  #intervalMs(isStarting: boolean): number {
+    const { config, directory } = this.#pod;
+    const route = directory.operator(config.instance);
+    if (this.#failures === 0 && (this.#hasNewRoutes || route?.pausedFor !== undefined)) return URGENT_INTERVAL_MS;
+    return isStarting || !route ? AWAITED_INTERVAL_MS : REPORT_INTERVAL_MS;
   }
 
   async #ask(): Promise<OperatorOrders> {
@@ -95,17 +107,29 @@ export class AgentLink {
 
   #obey({ knobs, routes, routesDigest }: OperatorOrders): void {
     this.#knobs = { ...knobs, expiresMs: monotonicMs() + KNOBS_EXPIRY_SECONDS * 1e3 };
+    this.#hasNewRoutes = routes !== undefined;
+    if (routes) this.#unstored = { version: 1, digest: routesDigest, routes };
+    this.#store();
     if (!routes) return;
-    writeStored(this.#options.routesFile, { version: 1, digest: routesDigest, routes });
     this.#digest = routesDigest;
     this.#pod.directory.update(routes);
+  }
+
+  /** A full disk must not keep the routes from the pod, which needs them to drain. The next exchange tries again. */
+  #store(): void {
+    try {
+      if (this.#unstored) writeStored(this.#options.routesFile, this.#unstored);
+      this.#unstored = undefined;
+    } catch (error) {
+      this.#pod.meter.warn('cannot store the routes', { error: messageOf(error) });
+    }
   }
 
   /** The user's limits hold whatever the agent says. */
   #setKnobs(): void {
     const { config, directory, meter } = this.#pod;
     const knobs = this.#knobs && monotonicMs() < this.#knobs.expiresMs ? this.#knobs : undefined;
-    const limits = directory.operator(config.operator);
+    const limits = directory.operator(config.instance);
     const qualityLevels = limits?.qualityLevels ?? meter.knobs.qualityLevels;
     meter.knobs = {
       qualityLevels,

@@ -47,9 +47,15 @@ export class Directory {
     return this.#routes?.pods.filter((pod) => pod.instance === instance) ?? [];
   }
 
-  /** Undefined for an operator that has been removed from the app. */
-  operator(name: string): OperatorRoute | undefined {
-    return this.#routes?.operators.find((operator) => operator.name === name);
+  /** Undefined for an operator that has been removed from the app, or is part of an edit that is not yet in force. */
+  operator(instance: string): OperatorRoute | undefined {
+    return this.#routes?.operators.find(({ name }) => name === instance);
+  }
+
+  /** The name that users know an instance by, if the routes have it. */
+  nameOf(instance: string): string | undefined {
+    const route = this.operator(instance);
+    return route && (route.operator ?? route.name);
   }
 
   /** Whether a pod has been given up. One that is not listed may instead be newer than these routes. */

@@ -38,6 +38,11 @@ export class Engine {
     return this.#flights.length === 0;
   }
 
+  /** Whether it has events that are not yet committed. */
+  get isBusy(): boolean {
+    return !this.isIdle;
+  }
+
   /** Looks for work once the caller is done, so that batches which arrive together make one job. */
   wake(): void {
     if (this.#woken) return;
@@ -66,7 +71,12 @@ export class Engine {
         return;
       }
       this.#timersHadTurn = !taken;
-      const job = { from: taken?.inlet.from ?? '', slices: taken?.slices ?? [], settings: this.#context.settings() };
+      const job = {
+        from: taken?.inlet.senderName(this.#context.pod.directory) ?? '',
+        stream: taken?.inlet.stream,
+        slices: taken?.slices ?? [],
+        settings: this.#context.settings(),
+      };
       const flight: Flight = { job, inlet: taken?.inlet, startedMs };
       if (this.isIdle) this.#context.pod.meter.beginWork();
       this.#flights.push(flight);

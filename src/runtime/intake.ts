@@ -43,10 +43,20 @@ export class Intake implements Gate {
     return this.#context.hasRoom();
   }
 
+  get isPaused(): boolean {
+    const { config, directory } = this.#context.pod;
+    return directory.operator(config.instance)?.pausedFor !== undefined;
+  }
+
+  /** Whether it has events that are not yet committed. */
+  get isBusy(): boolean {
+    return this.#pending !== undefined;
+  }
+
   /** A source listens only while its operator is in the app. */
   wake(): void {
     const { config, directory } = this.#context.pod;
-    if (this.#stopped || !directory.operator(config.operator)) {
+    if (this.#stopped || !directory.operator(config.instance)) {
       this.#hangUp();
       return;
     }

@@ -60,7 +60,14 @@ async function main(): Promise<void> {
   const operator = new Operator(pod, body, path('data'));
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => operator.terminate());
 
-  const health = { metrics: operatorMetrics(pod.meter, () => operator), isReady: () => operator.isReady };
+  const health = {
+    metrics: operatorMetrics(
+      pod.meter,
+      () => operator,
+      (instance) => pod.directory.nameOf(instance),
+    ),
+    isReady: () => operator.isReady,
+  };
   const healthServer = http.createServer((request, response) => {
     if (!serveHealth(request, response, health)) response.writeHead(404).end();
   });

@@ -20,6 +20,8 @@ interface StreamName {
 export interface Backlog {
   events: number;
   bytes: number;
+  /** Sent and not acknowledged, also if the spool has let go of them. */
+  inFlightBytes: number;
   maxBytes: number;
   connected: boolean;
   draining: boolean;

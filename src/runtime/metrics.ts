@@ -7,10 +7,14 @@ const OUTCOMES = ['passed', 'filtered', 'shed', 'failed'] as const;
 const LATENCY_BUCKETS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60];
 
 /** The pod's metrics. Whoever scrapes them adds the app and operator; docs/delivery.md gives the sums that hold. */
-export function operatorMetrics(meter: Meter, operator: () => Operator): Metrics {
+export function operatorMetrics(
+  meter: Meter,
+  operator: () => Operator,
+  nameOf: (instance: string) => string | undefined = () => undefined,
+): Metrics {
   const metrics = new Metrics();
   addEventMetrics(metrics, meter);
-  addStreamMetrics(metrics, meter);
+  addStreamMetrics(metrics, meter, nameOf);
   const gauge = (name: string, help: string, read: () => number): void =>
     metrics.gauge({ name, help, labelNames: [] }, () => [{ labels: {}, value: read() }]);
   gauge(
@@ -54,9 +58,12 @@ function addEventMetrics(metrics: Metrics, meter: Meter): void {
   meter.onLatency = (seconds) => latency.observe({}, seconds);
 }
 
-function addStreamMetrics(metrics: Metrics, meter: Meter): void {
+function addStreamMetrics(metrics: Metrics, meter: Meter, nameOf: (instance: string) => string | undefined): void {
   const labelNames = ['to', 'carries'] as const;
-  const labelsOf = ({ name: { to, carries } }: OutputMeter): { to: string; carries: string } => ({ to, carries });
+  const labelsOf = ({ name: { to, carries } }: OutputMeter): { to: string; carries: string } => ({
+    to: nameOf(to) ?? to,
+    carries,
+  });
   const adder = (kind: 'counter' | 'gauge') => (name: string, help: string, read: (output: OutputMeter) => number) =>
     metrics[kind]({ name, help, labelNames }, () =>
       [...meter.outputs.values()]

@@ -4,8 +4,9 @@ import { messageOf } from '../system/errors.ts';
 import { pause } from '../system/pause.ts';
 import type { Body } from './bodies/body.ts';
 import { monotonicMs } from './clock.ts';
-import { decide, epochOf, type ReplicaStatus } from './handover/role.ts';
+import { decide, epochOf, keepsState, type ReplicaStatus } from './handover/role.ts';
 import { ReplicaState } from './handover/replica-state.ts';
+import { survey, viewOf } from './handover/siblings.ts';
 import { give, take } from './handover/transfer.ts';
 import { LOG_VERSION } from './log/segment.ts';
 import type { Pod } from './pod.ts';
@@ -24,7 +25,8 @@ export class Operator {
   readonly replica: ReplicaState;
   readonly #pod: Pod;
   readonly #body: Body;
-  #yieldsUntilMs = 0;
+  /** By the sibling that was told that the body is not ready. */
+  readonly #yieldsUntilMs = new Map<string, number>();
   #activeName = '';
   #signalled = false;
   #rest = new AbortController();
@@ -33,6 +35,8 @@ export class Operator {
   #failedTakes = 0;
   #retakeAtMs = 0;
   #superseded = false;
+  /** At the last survey, no pod of the instance held anything. */
+  #isInstanceEmpty = false;
 
   constructor(pod: Pod, body: Body, dataDirectory: string, segmentBytes?: number) {
     this.#pod = pod;
@@ -47,8 +51,11 @@ export class Operator {
     const { role, task } = this.replica;
     if (role.kind === 'Retired' || (role.kind === 'Active' && !directory.self)) return 'Retired';
     if (role.kind === 'Active') return task?.isDrained ? 'Drained' : 'Active';
-    const isAlone = directory.self && directory.podsOf(config.instance).length === 1;
-    return isAlone && !directory.operator(config.operator) ? 'Drained' : 'Starting';
+    return this.#isInstanceEmpty && directory.self && !directory.operator(config.instance) ? 'Drained' : 'Starting';
+  }
+
+  get isBodyReady(): boolean {
+    return this.#body.isReady;
   }
 
   get isReady(): boolean {
@@ -110,7 +117,7 @@ export class Operator {
     if (role.kind !== 'Active') return this.#stand();
     if (this.#giving) return this.#give(this.#giving.channel, this.#giving.successor);
     if (!task && this.#body.isReady) this.replica.startWork(role);
-    void this.#survey().then((siblings) => {
+    void survey(this.#pod).then((siblings) => {
       const isLater = (sibling?: ReplicaStatus): boolean =>
         sibling?.role.kind === 'Active' && epochOf(sibling) > epochOf(this.replica);
       if (this.replica.role.kind === 'Active' && siblings.some(isLater)) this.#superseded = true;
@@ -145,16 +152,19 @@ export class Operator {
 
   /** The step of a pod that is not active. */
   async #stand(): Promise<void> {
-    const { directory, logger } = this.#pod;
-    const view = this.#view().join();
-    const siblings = await this.#survey();
+    const { config, directory, logger } = this.#pod;
+    const view = viewOf(this.#pod).join();
+    const hasYielded = this.#yields();
+    const siblings = await survey(this.#pod);
     const pod = directory.self;
-    if (!pod || this.#view().join() !== view) return;
-    const yields = monotonicMs() < this.#yieldsUntilMs;
+    if (!pod || viewOf(this.#pod).join() !== view) return;
+    const yields = hasYielded || this.#yields();
     const self = this.#status(pod);
+    this.#isInstanceEmpty = [self, ...siblings].every((each) => each?.role.kind === 'Empty');
     const decision = decide(self, siblings);
     if (decision.action === 'Follow') return this.#follow(pod, decision.active, decision.take);
-    if (decision.action === 'Wait' || (self.role.kind === 'Empty' && (yields || this.phase === 'Drained'))) return;
+    if (decision.action === 'Wait') return;
+    if (self.role.kind === 'Empty' && (yields || !directory.operator(config.instance))) return;
     logger.info('becoming active', { origin: decision.role.origin, was: self.role.kind });
     if (self.role.kind === 'Empty') this.replica.vacate();
     if (this.#body.isReady) this.replica.startWork(decision.role);
@@ -182,22 +192,10 @@ export class Operator {
     this.#taking = undefined;
   }
 
-  #survey(): Promise<(ReplicaStatus | undefined)[]> {
-    const { config, directory } = this.#pod;
-    const siblings = directory.podsOf(config.instance).filter(({ name }) => name !== directory.podName);
-    return Promise.all(siblings.map((sibling) => this.#ask(sibling)));
-  }
-
-  async #ask({ name, address, terminating }: PodRoute): Promise<ReplicaStatus | undefined> {
-    const pod = this.#pod.directory.self;
-    if (!pod || address === undefined) return undefined;
-    const channel = this.#pod.dial(address);
-    channel.send({ type: 'ask', pod });
-    const answer = await channel.expect('standing').catch(() => undefined);
-    channel.close();
-    if (answer?.standing.pod.name !== name) return undefined;
-    answer.standing.pod.terminating ||= terminating;
-    return answer.standing;
+  /** Whether a sibling may be starting afresh because this pod could not. */
+  #yields(): boolean {
+    const { directory } = this.#pod;
+    return [...this.#yieldsUntilMs].some(([name, untilMs]) => directory.find(name) && monotonicMs() < untilMs);
   }
 
   #answer(channel: Channel, asker: PodRoute): void {
@@ -208,7 +206,8 @@ export class Operator {
     }
     // A successor that asks has given up on its attempt, and will act on the answer.
     if (this.#giving?.successor.name === asker.name) this.#giving.channel.close('the successor has started again');
-    if (!this.#body.isReady) this.#yieldsUntilMs = monotonicMs() + YIELD_MS;
+    if (this.#body.isReady) this.#yieldsUntilMs.delete(asker.name);
+    else this.#yieldsUntilMs.set(asker.name, monotonicMs() + YIELD_MS);
     channel.send({ type: 'standing', standing: this.#status(pod) });
   }
 
@@ -220,7 +219,8 @@ export class Operator {
       this.replica.role.kind !== 'Active' ||
       this.#giving ||
       !directory.self ||
-      successor?.instance !== config.instance
+      successor?.instance !== config.instance ||
+      keepsState(this.#status(directory.self).pod, successor)
     ) {
       channel.close();
       return;
@@ -241,15 +241,7 @@ export class Operator {
       role: this.replica.role,
       willing: this.#body.isReady && !terminating,
       taking: this.#taking !== undefined,
-      view: this.#view(),
+      view: viewOf(this.#pod),
     };
-  }
-
-  #view(): string[] {
-    const { config, directory } = this.#pod;
-    return directory
-      .podsOf(config.instance)
-      .map(({ name }) => name)
-      .sort();
   }
 }

@@ -44,6 +44,8 @@ export function reporter({ config, directory, meter }: Pod, operator: Operator):
       inputs: [...meter.inputs.values()],
       quality: meter.knobs.quality,
       throughputPercent: meter.knobs.throughputPercent,
+      bodyReady: operator.isBodyReady,
+      pausedFor: operator.replica.task?.pausedFor,
       losses: meter.losses,
       stateKeys: log.committed.state.size,
       stateBytes: log.committed.stateBytes,
@@ -59,7 +61,8 @@ export function reporter({ config, directory, meter }: Pod, operator: Operator):
 
 /** A stream that has been removed is reported only while it holds events. */
 function outputReport({ name, events, bytes, backlog }: OutputMeter, committed: CommittedState): OutputReport[] {
-  const { bytes: spooledBytes = 0, events: spooledEvents = 0, connected = false, draining = false } = backlog ?? {};
+  const { events: spooledEvents = 0, connected = false, draining = false } = backlog ?? {};
+  const spooledBytes = Math.max(backlog?.bytes ?? 0, backlog?.inFlightBytes ?? 0);
   if (spooledBytes === 0 && !committed.outputs.get(streamId(name))?.open) return [];
   return [{ to: name.to, carries: name.carries, events, bytes, spooledBytes, spooledEvents, connected, draining }];
 }

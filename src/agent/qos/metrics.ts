@@ -24,7 +24,8 @@ export function registerQos(
       reports().flatMap((report): Sample<(typeof OPERATOR_LABELS)[number]>[] => {
         const routes = orders.app(report.app)?.routes;
         if (!routes || report.phase !== 'Active') return [];
-        return sampleOf(read(report), { namespace: routes.namespace, app: routes.name, operator: report.instance });
+        const operator = routes.operators.find(({ name }) => name === report.instance)?.operator ?? report.instance;
+        return sampleOf(read(report), { namespace: routes.namespace, app: routes.name, operator });
       }),
     );
   const ratio = (percent: number | undefined): number | undefined => percent && percent / 100;

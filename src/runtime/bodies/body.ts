@@ -22,6 +22,8 @@ interface Preparable {
 export interface Gate {
   /** False while a full stream blocks. The source should then hold back until it is resumed. */
   readonly hasRoom: boolean;
+  /** It has no room because an edit has paused it, which is usually over in a moment. */
+  readonly isPaused: boolean;
   offer(draft: Draft): void;
   /** Counts a message that cannot be an event as failed. */
   refuse(draft: Draft, message: string): void;

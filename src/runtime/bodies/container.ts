@@ -83,7 +83,10 @@ export class Container implements ProcessorBody {
           () => (clock.callSeconds += (monotonicMs() - startMs) / 1e3),
         );
         isFinal ||= answer.status < 500 && !TRANSIENT_STATUSES.has(answer.status);
-        builder.settle(outputsOf(answer, event, job.settings.operator), achievedQuality(answer));
+        builder.settle(
+          outputsOf(answer, event, job.settings.instance ?? job.settings.operator),
+          achievedQuality(answer),
+        );
         return true;
       } catch (error) {
         if (errorCode(error) === 'ECONNREFUSED') this.#reportAbsence();
@@ -108,10 +111,10 @@ export class Container implements ProcessorBody {
   }
 }
 
-function outputsOf(answer: Answer, input: StreamEvent, operator: string): StreamEvent[] {
+function outputsOf(answer: Answer, input: StreamEvent, instance: string): StreamEvent[] {
   if (!isSuccess(answer)) throw new Error(`it ${describeAnswer(answer)}`);
   if (answer.body.length === 0 && !('ce-type' in answer.headers)) return [];
-  return fromHttp(answer.headers, answer.body).map((draft, index) => outputOf(input, operator, index, draft));
+  return fromHttp(answer.headers, answer.body).map((draft, index) => outputOf(input, instance, index, draft));
 }
 
 function achievedQuality({ headers }: Answer): number | undefined {

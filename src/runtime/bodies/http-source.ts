@@ -22,7 +22,7 @@ type Reply = [status: number, text: string];
 const FORWARDED_HEADER = 'headwater-forwarded';
 const HOP_HEADERS = new Set(['host', 'connection', 'keep-alive', 'transfer-encoding', 'expect']);
 
-/** How long a request is held while a hand-over is under way. */
+/** How long a request is held during a hand-over or a pause. */
 const HOLD_MS = 10_000;
 const POLL_MS = 20;
 const MAX_HELD_BYTES = 2 * MAX_BODY_BYTES;
@@ -111,6 +111,10 @@ export class HttpSource implements SourceBody {
   async #place(request: IncomingMessage, body: Buffer, drafts: Draft[]): Promise<Reply> {
     for (const deadlineMs = monotonicMs() + HOLD_MS; monotonicMs() < deadlineMs;) {
       const gate = this.#gate;
+      if (gate?.isPaused) {
+        await pause(POLL_MS);
+        continue;
+      }
       if (gate) {
         if (!gate.hasRoom) break;
         for (const draft of drafts) gate.offer(draft);

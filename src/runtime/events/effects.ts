@@ -18,7 +18,10 @@ export interface Outlet {
 
 /** The conditions that work is done under. */
 export interface ProcessingSettings {
+  /** Its name for users. */
   operator: string;
+  /** Its part in the ids of its outputs, which a rename must not change. By default its name. */
+  instance?: string;
   outlets: Outlet[];
   quality: number;
   qualityLevels: number;
@@ -143,9 +146,9 @@ export class EffectsBuilder {
     this.tally[counter]++;
     this.#failure = failure;
     if (!this.#settings.outlets.some(({ carries }) => carries === 'Errors')) return;
-    const { operator } = this.#settings;
+    const { operator, instance = operator } = this.#settings;
     const data = `{"error":${JSON.stringify({ operator, ...failure })},"event":${toStructured(event)}}`;
-    const id = `${event.id}/${operator}.error`;
+    const id = `${event.id}/${instance}.error`;
     const payload = { format: 'Json', data } as const;
     this.#route(
       { ...event, id, type: ERROR_EVENT_TYPE, attributes: undefined, payload },

@@ -38,9 +38,9 @@ export function isAttributes(value: unknown): value is Attributes {
  * An operator's `index`th output for an input, which gives it what the draft leaves out. Its id depends on nothing
  * else, so an input that is processed twice gives the same ids twice, and a receiver can drop the repeats.
  */
-export function outputOf(input: StreamEvent, operator: string, index: number, draft: Draft): StreamEvent {
+export function outputOf(input: StreamEvent, instance: string, index: number, draft: Draft): StreamEvent {
   return {
-    id: index === 0 ? `${input.id}/${operator}` : `${input.id}/${operator}.${index}`,
+    id: index === 0 ? `${input.id}/${instance}` : `${input.id}/${instance}.${index}`,
     source: draft.source ?? input.source,
     type: draft.type ?? input.type,
     subject: draft.subject ?? input.subject,

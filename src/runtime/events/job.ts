@@ -12,7 +12,10 @@ export interface Slice {
 
 /** Consecutive events of one stream, to be processed. With no slices, it only fires the timers that are due. */
 export interface Job {
+  /** The sender's name for users. */
   from: string;
+  /** The stream's id. Several streams can have one `from`. */
+  stream?: string;
   slices: Slice[];
   settings: ProcessingSettings;
   /** In a trial, the time that the function's clocks stand at. */

@@ -87,14 +87,14 @@ export class Call {
   isOver = false;
   readonly #cause: StreamEvent;
   readonly #state: State;
-  readonly #operator: string;
+  readonly #instance: string;
   readonly #nowMs: number;
   #outputBytes = 0;
 
   constructor(cause: StreamEvent, from: string | undefined, state: State, settings: ProcessingSettings, nowMs: number) {
     this.#cause = cause;
     this.#state = state;
-    this.#operator = settings.operator;
+    this.#instance = settings.instance ?? settings.operator;
     this.#nowMs = nowMs;
     this.context = new LazyContext(this, from, settings.quality);
   }
@@ -135,7 +135,7 @@ export class Call {
       subject: textAttribute('subject', typeof subject === 'number' ? String(subject) : subject),
       time: timeAttribute(time instanceof Date || typeof time === 'number' ? new Date(time).toISOString() : time),
     };
-    this.outputs.push(outputOf(this.#cause, this.#operator, this.outputs.length, draft));
+    this.outputs.push(outputOf(this.#cause, this.#instance, this.outputs.length, draft));
   }
 
   #live(): State {

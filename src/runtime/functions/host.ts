@@ -28,8 +28,8 @@ export class FunctionHost implements ProcessorBody, Processor {
   readonly #config: FunctionBody;
   readonly #timeoutMs: number;
   readonly #onProblem: (failure: Failure) => void;
-  /** By the sender of the job. */
-  readonly #strikes = new Map<string, Strike>();
+  /** By the job's stream. */
+  readonly #strikes = new Map<string | undefined, Strike>();
   #committed: Committed = { state: new Map() };
   #thread: Thread | undefined;
 
@@ -75,15 +75,15 @@ export class FunctionHost implements ProcessorBody, Processor {
       return undone(job);
     }
     const startMs = monotonicMs();
-    const strike = this.#strikes.get(job.from);
+    const strike = this.#strikes.get(job.stream);
     thread.progress.fill(0, PROGRESS.item);
     const answer = await thread.ask({ type: 'job', job, strike }, this.#timeoutMs);
     const busySeconds = (monotonicMs() - startMs) / 1e3;
-    if (answer.type === 'broken') this.#strikes.set(job.from, strikeOf(thread, answer.failure, strike));
+    if (answer.type === 'broken') this.#strikes.set(job.stream, strikeOf(thread, answer.failure, strike));
     if (answer.type !== 'result') return { ...undone(job), busySeconds };
     const { effects, items, dueMs } = answer.result;
     if (strike && items > 0 && strike.item >= items) strike.item -= items;
-    else this.#strikes.delete(job.from);
+    else this.#strikes.delete(job.stream);
     this.dueMs = dueMs;
     if (job.slices.length > 0) this.maxEvents = Math.max(MIN_JOB_EVENTS, 2 * items);
     effects.busySeconds = busySeconds;

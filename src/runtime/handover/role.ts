@@ -22,7 +22,7 @@ export type Role = z.infer<typeof Role>;
 
 /** What a pod tells a sibling that asks. */
 export const ReplicaStatus = z.object({
-  /** `terminating` is set if either its routes or a signal have said so. */
+  /** `terminating` is set if either its routes or a signal have said so. The asker takes `outdated` from its own routes. */
   pod: PodRoute,
   role: Role,
   /** Its body works and it is not terminating. */
@@ -77,8 +77,18 @@ function hasRetiredTo({ role }: ReplicaStatus, successor: ReplicaStatus): boolea
   return role.to === successor.pod.name && role.epoch === successor.role.epoch;
 }
 
-function shouldReplace({ pod, role }: ReplicaStatus, active: PodRoute): boolean {
-  if (active.terminating || pod.createdSeconds > active.createdSeconds) return true;
+/**
+ * Whether `holder` keeps the state from `taker`, whatever their ages. Each of the two judges by its own routes and both
+ * must agree, so two pods whose routes differ cannot take turns.
+ */
+export function keepsState(holder: PodRoute, taker: PodRoute): boolean {
+  return !holder.terminating && !holder.outdated && taker.outdated === true;
+}
+
+/** A pod replaces one that is terminating; else a current pod an outdated one; else a newer pod an older one. */
+export function shouldReplace({ pod, role }: ReplicaStatus, active: PodRoute): boolean {
+  if (keepsState(active, pod)) return false;
+  if (active.terminating || keepsState(pod, active) || pod.createdSeconds > active.createdSeconds) return true;
   return pod.createdSeconds === active.createdSeconds && role.kind !== 'Retired';
 }
 

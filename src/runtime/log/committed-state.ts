@@ -8,6 +8,11 @@ export interface Span {
   end: Mark;
 }
 
+/** The key in `inputs` of how far a stream had come when its sender was failed over. A salvage pod goes on from there. */
+export function replacedLineOf(stream: string): string {
+  return `${stream} (replaced)`;
+}
+
 export function endOf({ seq, byte, count, length }: Entry): Mark {
   return { seq: seq + count, byte: byte + length };
 }
@@ -32,7 +37,7 @@ export class CommittedState {
       this.stateBytes = 0;
     }
     for (const output of head.outputs ?? []) this.outputs.set(streamId(output.route), output);
-    for (const input of head.inputs ?? []) this.inputs.set(input.stream, input);
+    for (const input of head.inputs ?? []) this.#advance(input);
     for (const change of head.changes ?? []) this.#change(change);
     for (const entry of head.entries ?? []) this.span(entry.stream).end = endOf(entry);
     for (const [stream, start, end] of head.spans ?? []) Object.assign(this.span(stream), { head: start, end });
@@ -64,6 +69,16 @@ export class CommittedState {
       inputs: [...this.inputs.values()],
       changes: stateVersion === this.stateVersion ? [...this.state.values()] : [],
     };
+  }
+
+  #advance(input: Input): void {
+    const before = this.inputs.get(input.stream)?.position;
+    // An entry with no sender is itself that of a replaced line.
+    if (before && input.from !== '' && before.line !== input.position.line) {
+      const stream = replacedLineOf(input.stream);
+      this.inputs.set(stream, { stream, from: '', position: before });
+    }
+    this.inputs.set(input.stream, input);
   }
 
   #change(change: Change): void {

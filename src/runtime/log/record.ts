@@ -17,7 +17,12 @@ const Entry = z.object({ stream: z.string(), epoch: Count, ...Mark.shape, count:
 export type Entry = z.infer<typeof Entry>;
 
 /** A stream that is no longer `open` takes no more events, but still sends those that it has. */
-const Output = z.object({ route: StreamRoute, open: z.boolean() });
+const Output = z.object({
+  route: StreamRoute,
+  open: z.boolean(),
+  /** The generation of the routes that opened it. Older routes do not know its receiver. */
+  openedIn: z.int().optional(),
+});
 export type Output = z.infer<typeof Output>;
 
 export const RecordHead = z.object({

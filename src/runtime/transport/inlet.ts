@@ -1,7 +1,9 @@
 import { streamId } from '../../api/spec.ts';
 import type { PodRoute } from '../../protocol/routes.ts';
+import type { Directory } from '../directory.ts';
 import type { JobLimits, Slice } from '../events/job.ts';
 import { BATCH_BYTES } from '../events/effects.ts';
+import { replacedLineOf } from '../log/committed-state.ts';
 import type { Log } from '../log/log.ts';
 import type { Input, Position } from '../log/record.ts';
 import { WINDOW_BYTES } from '../log/spool.ts';
@@ -57,6 +59,12 @@ export class Inlet {
   /** The latest fencing token of the sender that has been heard from. */
   get fencingToken(): FencingToken | undefined {
     return this.#link?.open;
+  }
+
+  /** What a function sees as `from`. */
+  senderName(directory: Directory): string {
+    const { salvages: instance = this.from, operator } = this.#link?.open ?? {};
+    return directory.nameOf(instance) ?? operator ?? instance;
   }
 
   connect(channel: Channel, open: MessageOf<'open'>, epoch: number): void {
@@ -133,7 +141,17 @@ export class Inlet {
   }
 
   #committed(): Position | undefined {
-    return this.#log.committed.inputs.get(this.stream)?.position;
+    return this.#log.committed.inputs.get(this.stream)?.position ?? this.#salvagedFrom();
+  }
+
+  /** A salvage pod's stream starts where the lost pod's had come to, so that what did arrive is not processed again. */
+  #salvagedFrom(): Position | undefined {
+    const open = this.#link?.open;
+    if (open?.salvages === undefined) return undefined;
+    const original = streamId({ ...open, from: open.salvages });
+    return [original, replacedLineOf(original)]
+      .map((stream) => this.#log.committed.inputs.get(stream)?.position)
+      .find((position) => position?.line === open.line && position.epoch <= open.epoch);
   }
 
   #onMessage(channel: Channel, line: string, message: Message, bytes: Buffer): void {

@@ -21,6 +21,10 @@ export const Message = z.discriminatedUnion('type', [
     type: z.literal('open'),
     pod: PodRoute,
     from: z.string(),
+    /** The sender's name for users, for a receiver whose routes do not have it. */
+    operator: z.string().optional(),
+    /** From a salvage pod: the instance that emitted these events. */
+    salvages: z.string().optional(),
     to: z.string(),
     carries: Carries,
     line: z.string(),

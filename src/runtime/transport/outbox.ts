@@ -66,11 +66,14 @@ export class Outbox {
   reroute(): void {
     const { config, directory } = this.#pod;
     const { outputs } = this.#log.committed;
-    if (directory.operator(config.operator)) {
+    if (directory.operator(config.instance)) {
       const wanted = new Map<string, Output>();
-      for (const [stream, { route }] of outputs) wanted.set(stream, { route, open: false });
+      for (const [stream, output] of outputs) wanted.set(stream, { ...output, open: false });
       for (const route of directory.routes?.streams ?? []) {
-        if (route.from === config.operator) wanted.set(streamId(route), { route, open: true });
+        if (route.from !== config.instance) continue;
+        const before = outputs.get(streamId(route));
+        const openedIn = before?.open ? before.openedIn : directory.routes?.generation;
+        wanted.set(streamId(route), { route, open: true, openedIn });
       }
       if (JSON.stringify([...wanted]) !== JSON.stringify([...outputs])) {
         this.#log.append({ timeMs: this.#log.nowMs(), outputs: [...wanted.values()] });

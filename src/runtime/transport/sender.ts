@@ -15,6 +15,9 @@ import { Uplink } from './uplink.ts';
 const OUTAGE_MS = 5000;
 const MIN_PACE_WAIT_MS = 10;
 
+/** How long a removed receiver must have had no pod before its events are dropped. A replacement may be on its way. */
+const NO_RECEIVER_MS = 10_000;
+
 /**
  * Small batches that come closer together than this, for longer than a burst, share a write. Most of what one costs,
  * here and in each operator after this one, is paid once a write. A stream of under 500 batches a second never waits.
@@ -40,10 +43,12 @@ export class Sender {
   #releasedFor: DropReason = 'full';
   #paceTimer: NodeJS.Timeout | undefined;
   #endedOn: Channel | undefined;
+  #noReceiverSinceMs: number | undefined;
 
   /** `onRoom` is called when the spool has shrunk. */
   constructor(pod: Pod, log: Log, fencingToken: FencingToken, output: Output, onRoom: () => void) {
-    const { from, to, carries } = output.route;
+    const { to, carries } = output.route;
+    const { instance: from, operator, salvages } = pod.config;
     const stream = streamId(output.route);
     this.output = output;
     this.#pod = pod;
@@ -57,7 +62,7 @@ export class Sender {
     };
     this.#uplink = new Uplink(
       pod,
-      { type: 'open', from, to, carries, line: fencingToken.line, epoch: fencingToken.epoch },
+      { type: 'open', from, operator, salvages, to, carries, line: fencingToken.line, epoch: fencingToken.epoch },
       {
         onConnect: (position) => {
           pod.logger.info('stream connected', { stream, waitingEvents: this.#spool.events });
@@ -76,6 +81,7 @@ export class Sender {
     this.#meter.attach(() => ({
       events: this.#spool.events + this.#releasedEvents(),
       bytes: this.#spool.bytes,
+      inFlightBytes: this.#inFlightBytes,
       maxBytes: this.output.route.maxBytes,
       connected: this.#uplink.channel !== undefined,
       draining: this.#pace.isDraining,
@@ -111,7 +117,7 @@ export class Sender {
     const { directory } = this.#pod;
     const { to } = this.output.route;
     const isRemoved = !directory.operator(to);
-    if (isRemoved && directory.podsOf(to).length === 0) this.#dropWhile('removed', () => true);
+    if (this.#hasLostReceiver()) this.#dropWhile('removed', () => true);
     const needed = this.output.open || !this.isEmpty || isRemoved;
     if (needed) this.#uplink.refresh();
     else this.#uplink.close();
@@ -127,6 +133,18 @@ export class Sender {
     this.#uplink.close();
     clearTimeout(this.#paceTimer);
     this.#meter.detach();
+  }
+
+  /** Whether the receiver was removed from the app, and no pod of it can take the events any more. */
+  #hasLostReceiver(): boolean {
+    const { directory } = this.#pod;
+    const { route, openedIn = 0 } = this.output;
+    const { generation = 0, suspended = false } = directory.routes ?? {};
+    const isKnown = directory.operator(route.to) ?? directory.podsOf(route.to)[0] ?? this.#uplink.channel;
+    const nowMs = this.#log.nowMs();
+    this.#noReceiverSinceMs =
+      isKnown || suspended || generation < openedIn ? undefined : (this.#noReceiverSinceMs ?? nowMs);
+    return nowMs - (this.#noReceiverSinceMs ?? nowMs) >= NO_RECEIVER_MS;
   }
 
   #send(channel: Channel): void {

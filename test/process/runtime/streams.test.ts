@@ -150,7 +150,9 @@ test('what waits for a receiver that is removed and gone is dropped and counted'
   await world.run(3000);
   world.route([], ['in']);
   world.giveUp(receiver);
-  await world.run(3000);
+  await world.run(8000);
+  expect(streamOf(world, 'in', 'out').backlog.events).toBe(50);
+  await world.run(5000);
 
   expect(streamOf(world, 'in', 'out')).toMatchObject({ dropped: { removed: 50 }, backlog: { events: 0 } });
 });
