@@ -1,7 +1,13 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ScratchDisk } from '../disk/scratch.ts';
-import type { LocalPod } from './pod.ts';
+
+/** What a node needs of a pod. */
+interface PodProcess {
+  readonly isRunning: boolean;
+  start(): void;
+  end(signal: NodeJS.Signals): Promise<void>;
+}
 
 export interface NodeOptions {
   site?: string;
@@ -14,7 +20,7 @@ export class LocalNode {
   readonly name: string;
   readonly site: string;
   /** Those that have not been deleted. */
-  readonly pods = new Set<LocalPod>();
+  readonly pods = new Set<PodProcess>();
   /** The instances that have a claim here. */
   readonly claims = new Set<string>();
   readonly #disk: ScratchDisk | undefined;

@@ -57,9 +57,19 @@ export class LocalPipeline {
     this.local = this.addNode('local');
   }
 
+  /** Every pod that it has had. */
+  get allPods(): readonly LocalPod[] {
+    return this.#started;
+  }
+
+  /** Starts the agent alone, for a caller that adds the pods itself. */
+  async listen(): Promise<void> {
+    await once(this.#agent.listen(0, '127.0.0.1'), 'listening');
+  }
+
   /** Starts a pod for each operator, and waits until all are active. */
   async start(options: Record<string, PodOptions> = {}): Promise<void> {
-    await once(this.#agent.listen(0, '127.0.0.1'), 'listening');
+    await this.listen();
     await Promise.all(this.#spec.operators.map(({ name }) => this.untilActive(this.add(name, options[name]))));
   }
 

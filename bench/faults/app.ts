@@ -1,0 +1,22 @@
+// The functions of the pipeline that is struck.
+
+/** Its tokens are random, so an output that is made again differs from the first. A new `revision` is an edit. */
+export function counterCode(revision: number): string {
+  return `// Revision ${revision}
+export default ({ data }, { state }) => {
+  const last = state.get('step');
+  const step = { count: (last?.count ?? 0) + 1, token: Math.random().toString(36).slice(2), parent: last?.token };
+  state.set('step', step);
+  return { ...data, path: [...(data.path ?? []), 'count'], step };
+};`;
+}
+
+/** It only adds its name to the event's path. */
+export function markerCode(name: string): string {
+  return `export default ({ data }) => ({ ...data, path: [...(data.path ?? []), '${name}'] });`;
+}
+
+/** Streams that join the operators in a line. */
+export function chain(operators: readonly { name: string }[]): { from: string; to: string }[] {
+  return operators.slice(1).map(({ name }, index) => ({ from: operators[index]?.name ?? '', to: name }));
+}

@@ -1,0 +1,106 @@
+// Judges a round by what the client sent and the receiver got. It asks the pipeline nothing.
+import type { Delivery, History, Output, Step } from './history.ts';
+
+export const VIOLATIONS = ['lost', 'stateResets', 'changedRepeats', 'countedTwice', 'misrouted'] as const;
+export type ViolationKind = (typeof VIOLATIONS)[number];
+
+export interface Violation {
+  kind: ViolationKind;
+  /** The event that shows it. */
+  seq: number;
+}
+
+interface Counted extends Step {
+  seq: number;
+  entry: string;
+}
+
+/** `required` are the functions that every event must pass once, whatever the edits. No other may be passed twice. */
+export function check({ sent, deliveries }: History, required: readonly string[]): Violation[] {
+  const events = deliveries.map(({ event }) => event);
+  const arrived = new Set(events.map(({ data }) => data.seq));
+  const steps = events.flatMap((event) =>
+    event.data.step ? [{ ...event.data.step, seq: event.data.seq, entry: entryOf(event) }] : [],
+  );
+  const kept = lineage(steps);
+  const found: Record<ViolationKind, number[]> = {
+    lost: sent.flatMap(({ isAcknowledged }, seq) => (isAcknowledged && !arrived.has(seq) ? [seq] : [])),
+    stateResets: stateResets(steps, kept, (seq) => sent[seq]?.isAcknowledged === true),
+    changedRepeats: changedRepeats(events),
+    countedTwice: countedTwice(kept),
+    misrouted: [...new Set(events.filter(({ data }) => isMisrouted(data.path, required)).map(({ data }) => data.seq))],
+  };
+  return VIOLATIONS.flatMap((kind) => found[kind].map((seq) => ({ kind, seq })));
+}
+
+/** From an event's sending until both it and a later one had arrived: the time in which a fault could have harmed it. */
+export function exposure({ sent, deliveries }: History, seq: number): { fromMs: number; toMs: number } {
+  const own = deliveries.findLast(({ event }) => event.data.seq === seq);
+  const isLater = ({ event }: Delivery): boolean => event.data.seq > seq;
+  return { fromMs: sent[seq]?.sentMs ?? 0, toMs: Math.max(own?.atMs ?? 0, deliveries.find(isLater)?.atMs ?? Infinity) };
+}
+
+/** An event that the client or the broker sends again enters again, with the same number and a new time. */
+function entryOf({ time, data }: Output): string {
+  return `${data.seq} ${time}`;
+}
+
+/** The steps that led to the counter's final state. Where an output is missing, it goes on from the next count down. */
+function lineage(steps: readonly Counted[]): Set<Counted> {
+  const byToken = new Map(steps.map((step) => [step.token, step]));
+  const byCount = new Map(steps.map((step) => [step.count, step]));
+  const kept = new Set<Counted>();
+  let step = steps.at(-1);
+  for (let count = step?.count ?? 0; count > 0; count--) {
+    if (step) kept.add(step);
+    step = byToken.get(step?.parent ?? '') ?? byCount.get(count - 1);
+  }
+  return kept;
+}
+
+/**
+ * The state may go back, if it then counts the same events again. A reset is a branch of its history that was left
+ * behind with an acknowledged event that the final state has not counted. Each is named by the last such event.
+ */
+function stateResets(
+  steps: readonly Counted[],
+  kept: ReadonlySet<Counted>,
+  isAcknowledged: (seq: number) => boolean,
+): number[] {
+  const keptTokens = new Set([...kept].map(({ token }) => token));
+  const counted = new Set([...kept].map(({ seq }) => seq));
+  const branchOf = new Map<string | undefined, string>();
+  const lastForgotten = new Map<string, number>();
+  const abandoned = steps.filter(({ token }) => !keptTokens.has(token)).sort((a, b) => a.count - b.count);
+  for (const { token, parent, seq } of abandoned) {
+    const branch = branchOf.get(parent) ?? token;
+    branchOf.set(token, branch);
+    if (isAcknowledged(seq) && !counted.has(seq)) lastForgotten.set(branch, seq);
+  }
+  return [...lastForgotten.values()];
+}
+
+function changedRepeats(events: readonly Output[]): number[] {
+  const contents = new Map<string, string>();
+  const changed = new Map<string, number>();
+  for (const event of events) {
+    const [entry, content] = [entryOf(event), JSON.stringify(event)];
+    if ((contents.get(entry) ?? content) !== content) changed.set(entry, event.data.seq);
+    contents.set(entry, content);
+  }
+  return [...changed.values()];
+}
+
+function countedTwice(kept: ReadonlySet<Counted>): number[] {
+  const seen = new Set<string>();
+  const twice: number[] = [];
+  for (const { entry, seq } of kept) {
+    if (seen.has(entry)) twice.push(seq);
+    seen.add(entry);
+  }
+  return twice;
+}
+
+function isMisrouted(path: readonly string[], required: readonly string[]): boolean {
+  return new Set(path).size < path.length || required.some((name) => !path.includes(name));
+}

@@ -1,0 +1,108 @@
+// Plays the Deployment controller and the kubelets for a pipeline on loopback.
+import type { LocalNode } from '../../../lab/pipeline/node.ts';
+import type { LocalPipeline } from '../../../lab/pipeline/pipeline.ts';
+import type { LocalPod, PodOptions } from '../../../lab/pipeline/pod.ts';
+
+/** One pod template of an operator. It keeps one pod that is not terminating, until a later one's pod is active. */
+interface ReplicaSet {
+  node: LocalNode;
+  pod?: LocalPod;
+}
+
+export class Deployments {
+  /** Sites whose kubelets neither hear from the control plane nor report to it. */
+  readonly cutSites = new Set<string>();
+  /** Nodes that are shutting down, and start no pod. */
+  readonly stopping = new Set<LocalNode>();
+  /** Those that are listed in the routes. */
+  readonly pods = new Set<LocalPod>();
+  readonly #pipeline: LocalPipeline;
+  readonly #nodes: readonly LocalNode[];
+  readonly #options: PodOptions;
+  /** By operator, oldest first. */
+  readonly #replicaSets = new Map<string, ReplicaSet[]>();
+  readonly #signalled = new WeakSet<LocalPod>();
+
+  constructor(pipeline: LocalPipeline, nodes: readonly LocalNode[], options: PodOptions) {
+    this.#pipeline = pipeline;
+    this.#nodes = nodes;
+    this.#options = options;
+  }
+
+  /** Of its newest template. */
+  nodeOf(operator: string): LocalNode | undefined {
+    return this.#replicaSets.get(operator)?.at(-1)?.node;
+  }
+
+  podsOf(operator: string): LocalPod[] {
+    return [...this.pods].filter(({ route }) => route.instance === operator);
+  }
+
+  podsOn(node: LocalNode): LocalPod[] {
+    return [...this.pods].filter(({ on }) => on === node);
+  }
+
+  isReachable(node: LocalNode): boolean {
+    return node.isOn && !this.cutSites.has(node.site);
+  }
+
+  rollOut(operator: string, node: LocalNode): void {
+    for (const { route } of this.podsOf(operator)) route.outdated = true;
+    this.#replicaSets.set(operator, [...(this.#replicaSets.get(operator) ?? []), { node }]);
+  }
+
+  /** Takes a pod out of the cluster at once. Its process must have ended. */
+  remove(pod: LocalPod): void {
+    pod.route.terminating = true;
+    pod.on.pods.delete(pod);
+    this.pods.delete(pod);
+    this.#pipeline.unlist(pod);
+  }
+
+  reconcile(): void {
+    for (const [operator, replicaSets] of this.#replicaSets) this.#scale(operator, replicaSets);
+    for (const pod of this.pods) this.#runPod(pod);
+  }
+
+  expectSettled(): void {
+    for (const operator of this.#replicaSets.keys()) {
+      const pods = this.podsOf(operator);
+      if (this.#replicaSets.get(operator)?.length === 1 && pods.length === 1 && this.#isReady(pods[0])) continue;
+      const states = pods.map(({ route, report, isRunning }) => {
+        const marks = [route.terminating && 'terminating', route.outdated && 'outdated'].filter(Boolean);
+        return [route.name, 'on', route.node, isRunning ? (report?.phase ?? 'silent') : 'exited', ...marks].join(' ');
+      });
+      throw new Error(`${operator} has ${states.join(', ') || 'no pod'}`);
+    }
+  }
+
+  #isReady(pod: LocalPod | undefined): boolean {
+    return pod?.report?.phase === 'Active' && pod.isRunning && !pod.route.terminating && this.isReachable(pod.on);
+  }
+
+  #scale(operator: string, replicaSets: ReplicaSet[]): void {
+    const newest = replicaSets.at(-1);
+    if (this.#isReady(newest?.pod)) {
+      for (const { pod } of replicaSets.splice(0, replicaSets.length - 1)) if (pod) pod.route.terminating = true;
+      const unused = this.#nodes.filter((node) => !this.podsOf(operator).some(({ on }) => on === node));
+      for (const node of unused) if (node.claims.has(operator) && this.isReachable(node)) node.deleteClaim(operator);
+    }
+    for (const replicaSet of replicaSets) {
+      const { node, pod } = replicaSet;
+      if ((pod && !pod.route.terminating) || !this.isReachable(node) || this.stopping.has(node)) continue;
+      replicaSet.pod = this.#pipeline.add(operator, { ...this.#options, on: node });
+      if (replicaSet !== newest) replicaSet.pod.route.outdated = true;
+      this.pods.add(replicaSet.pod);
+    }
+  }
+
+  #runPod(pod: LocalPod): void {
+    if (!pod.on.isOn || this.stopping.has(pod.on)) return;
+    const isDeleted = pod.route.terminating && this.isReachable(pod.on);
+    if (isDeleted && !pod.isRunning) this.remove(pod);
+    else if (isDeleted && !this.#signalled.has(pod)) {
+      this.#signalled.add(pod);
+      void pod.end('SIGTERM');
+    } else if (!pod.isRunning && !this.#signalled.has(pod)) pod.start();
+  }
+}

@@ -1,0 +1,141 @@
+// One round: a new pipeline under load, bursts of overlapping faults, and the checker's verdict.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { waitFor } from '../../lab/system/wait.ts';
+import { Random } from '../../src/model/random.ts';
+import { messageOf } from '../../src/system/errors.ts';
+import { check, exposure, type Violation } from './check/checker.ts';
+import { Client, type Receiver, type Send } from './outside.ts';
+
+export const FAULT_KINDS = [
+  'powerCut',
+  'reboot',
+  'shutdown',
+  'wanCut',
+  'kill',
+  'deletion',
+  'forcedDeletion',
+  'move',
+  'codeEdit',
+  'insertOrRemove',
+  'reorder',
+] as const;
+export type FaultKind = (typeof FAULT_KINDS)[number];
+
+/** Strikes, and lifts what can be lifted. Resolves with what it struck, or nothing if it found no running target. */
+export type Fault = (random: Random) => Promise<string | undefined>;
+
+/** A fault that strikes one of some candidates, if there is any. */
+export function among<T>(
+  candidates: () => T[] | Promise<T[]>,
+  strike: (chosen: T, random: Random) => string | Promise<string | undefined>,
+): Fault {
+  return async (random) => {
+    const found = await candidates();
+    return found.length === 0 ? undefined : strike(random.pick(found), random);
+  };
+}
+
+/** A running pipeline, and the means to harm it. */
+export interface Target {
+  faults: Partial<Record<FaultKind, Fault>>;
+  send: Send;
+  receiver: Receiver;
+  /** The functions that are in every version of its graph. */
+  required: string[];
+  /** Throws, with what is missing, unless every rollout has ended and every operator is at work. */
+  expectSettled(): void | Promise<void>;
+}
+
+export interface Pace {
+  eventsPerSecond: number;
+  /** The faults of a burst begin within this time. */
+  burstSeconds: number;
+  /** A pipeline that has not recovered by then is hung. */
+  recoverySeconds: number;
+  pollSeconds: number;
+}
+
+export interface Strike {
+  kind: FaultKind;
+  target: string;
+  atMs: number;
+  /** When its burst was over, and new events came through again. */
+  recoveredMs: number;
+}
+
+export interface RoundResult {
+  strikes: Strike[];
+  /** Each with the kinds of fault that were in force while its event was under way. */
+  violations: (Violation & { during: FaultKind[] })[];
+  /** What the round waited for in vain. It then ended early. */
+  hang: string | undefined;
+  acknowledged: number;
+  /** Deliveries beyond the first of each event. */
+  repeats: number;
+}
+
+const BURST_FAULTS = { least: 2, most: 6 };
+
+/** The seed fixes the faults and their delays. What each finds running depends on the machine's timing. */
+export async function playRound(target: Target, pace: Pace, faults: number, seed: number): Promise<RoundResult> {
+  const { receiver } = target;
+  const client = new Client(target.send);
+  const random = new Random(seed);
+  const strikes: Strike[] = [];
+  const patience = { timeoutSeconds: pace.recoverySeconds, intervalSeconds: pace.pollSeconds };
+  const recover = async (): Promise<string | undefined> => {
+    try {
+      await waitFor('the pipeline to settle', async () => (await target.expectSettled()) ?? true, patience);
+      const next = client.sent.length;
+      await waitFor('a new event to come through', () => receiver.latestSeq >= next, patience);
+      return undefined;
+    } catch (error) {
+      return messageOf(error);
+    }
+  };
+  client.start(pace.eventsPerSecond);
+  let hang: string | undefined;
+  try {
+    hang = await recover();
+    while (hang === undefined && strikes.length < faults) {
+      const struck = await burst(target, pace, random);
+      hang = await recover();
+      strikes.push(...struck.map((strike) => ({ ...strike, recoveredMs: performance.now() })));
+    }
+    hang ??= await drain(client, receiver, pace);
+  } finally {
+    client.giveUp();
+  }
+  const history = { sent: client.sent, deliveries: receiver.deliveries };
+  const violations = check(history, target.required).map((violation) => {
+    const { fromMs, toMs } = exposure(history, violation.seq);
+    const inForce = strikes.filter(({ atMs, recoveredMs }) => atMs <= toMs && recoveredMs >= fromMs);
+    return { ...violation, during: [...new Set(inForce.map(({ kind }) => kind))] };
+  });
+  const acknowledged = client.sent.filter(({ isAcknowledged }) => isAcknowledged).length;
+  return { strikes, violations, hang, acknowledged, repeats: receiver.deliveries.length - receiver.arrived.size };
+}
+
+async function burst({ faults }: Target, pace: Pace, random: Random): Promise<Omit<Strike, 'recoveredMs'>[]> {
+  const kinds = FAULT_KINDS.filter((kind) => faults[kind]);
+  const size = BURST_FAULTS.least + random.below(BURST_FAULTS.most - BURST_FAULTS.least + 1);
+  const attempts = Array.from({ length: size }, async () => {
+    const [kind, own] = [random.pick(kinds), new Random(random.below(2 ** 30))];
+    await sleep(own.uniform(0, pace.burstSeconds * 1000));
+    const atMs = performance.now();
+    const target = await faults[kind]?.(own);
+    return target === undefined ? [] : [{ kind, target, atMs }];
+  });
+  // No fault may still be at work when the caller cleans up after one that failed.
+  await Promise.allSettled(attempts);
+  return (await Promise.all(attempts)).flat().sort((a, b) => a.atMs - b.atMs);
+}
+
+/** Streams keep their order, so once a last event is through, whatever has not arrived never will. */
+async function drain(client: Client, receiver: Receiver, pace: Pace): Promise<string | undefined> {
+  let last: number | undefined;
+  void client.finish().then(async () => (last = await client.sendOne()));
+  const patience = { timeoutSeconds: pace.recoverySeconds, intervalSeconds: pace.pollSeconds };
+  const isThrough = (): boolean => last !== undefined && receiver.arrived.has(last);
+  return waitFor('the last event', isThrough, patience).then(() => undefined, messageOf);
+}
