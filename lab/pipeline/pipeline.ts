@@ -113,7 +113,17 @@ export class LocalPipeline {
       data: onClaim ? on.claim(salvages ?? instance) : on.emptyDir(podName),
       route: { instance, name: podName, node: on.name, site: on.site, address, createdSeconds, terminating: false },
       bind,
-      config: { version: 1, app: APP, operator: name, instance, salvages, source, sink, container, function: body },
+      config: {
+        version: 1,
+        app: APP,
+        operator: options.renamedTo ?? name,
+        instance,
+        salvages,
+        source,
+        sink,
+        container,
+        function: body,
+      },
       key: this.#key,
       agentUrl: `http://127.0.0.1:${portOf(this.#agent)}`,
     });

@@ -30,6 +30,8 @@ export interface PodOptions {
   salvages?: string;
   /** Its id in the routes. By default the operator's name. */
   instance?: string;
+  /** The name that it runs under, after a rename. The spec, and so its instance, keep the old one. */
+  renamedTo?: string;
 }
 
 export interface PodSetup extends PodOptions {

@@ -47,6 +47,11 @@ export class ActiveTask implements TaskContext {
     return this.#isFinished() && this.#outbox.isEmpty;
   }
 
+  /** All that it has emitted is acknowledged. */
+  get isFlushed(): boolean {
+    return this.#outbox.isEmpty;
+  }
+
   /** The route's `pausedFor`, once all the work in hand is committed, so that the spools' sizes can only fall. */
   get pausedFor(): number | undefined {
     return this.#work.isBusy ? undefined : this.#route?.pausedFor;

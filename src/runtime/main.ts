@@ -14,6 +14,8 @@ import { createLogger } from '../telemetry/log.ts';
 import { AgentLink } from './agent-link.ts';
 import { createBody } from './bodies/create.ts';
 import { HttpSource } from './bodies/http-source.ts';
+import { Claim } from './claim/claim.ts';
+import { Salvage } from './claim/salvage.ts';
 import { Directory } from './directory.ts';
 import { Meter } from './meter.ts';
 import { operatorMetrics } from './metrics.ts';
@@ -32,6 +34,11 @@ function environment(name: string): string {
   const value = process.env[name];
   if (!value) throw new Error(`the environment variable ${name} is not set`);
   return value;
+}
+
+function salvageOf(pod: Pod, claim: Claim | undefined): Salvage {
+  if (!claim) throw new Error(`a salvage pod needs a claim, but ${RUNTIME_ENV.onClaim} is not set`);
+  return new Salvage(pod, claim);
 }
 
 async function main(): Promise<void> {
@@ -55,9 +62,12 @@ async function main(): Promise<void> {
     },
   };
   mkdirSync(path('data'), { recursive: true });
+  // On a claim, its pods share the stored addresses and routes.
   const lookup = cachedLookup(join(path('data'), 'addresses.json'));
-  const body = await createBody({ pod, lookup, credentialsDirectory: path('credentials') });
-  const operator = new Operator(pod, body, path('data'));
+  const claim = process.env[RUNTIME_ENV.onClaim] ? await Claim.open(path('data'), pod.directory.podName) : undefined;
+  const surroundings = { pod, lookup, credentialsDirectory: path('credentials') };
+  const body = config.salvages === undefined ? await createBody(surroundings) : undefined;
+  const operator = body ? new Operator(pod, body, claim ?? path('data')) : salvageOf(pod, claim);
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => operator.terminate());
 
   const health = {
@@ -77,7 +87,7 @@ async function main(): Promise<void> {
   await listen(healthServer, RUNTIME_PORTS.metrics);
   await listen(streamServer, RUNTIME_PORTS.streams);
   const ingest = body instanceof HttpSource ? body : undefined;
-  if (ingest)
+  if (ingest && operator instanceof Operator)
     await listen(
       ingest.serve(() => operator.activeAddress),
       RUNTIME_PORTS.ingest,

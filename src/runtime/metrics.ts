@@ -1,7 +1,7 @@
 import { Metrics } from '../telemetry/metrics.ts';
 import { epochOf } from './handover/role.ts';
 import type { Meter, OutputMeter } from './meter.ts';
-import type { Operator } from './operator.ts';
+import type { Lifecycle } from './lifecycle.ts';
 
 const OUTCOMES = ['passed', 'filtered', 'shed', 'failed'] as const;
 const LATENCY_BUCKETS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60];
@@ -9,7 +9,7 @@ const LATENCY_BUCKETS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5
 /** The pod's metrics. Whoever scrapes them adds the app and operator; docs/delivery.md gives the sums that hold. */
 export function operatorMetrics(
   meter: Meter,
-  operator: () => Operator,
+  operator: () => Lifecycle,
   nameOf: (instance: string) => string | undefined = () => undefined,
 ): Metrics {
   const metrics = new Metrics();

@@ -3,11 +3,16 @@ import type { PodRoute } from '../protocol/routes.ts';
 import { messageOf } from '../system/errors.ts';
 import { pause } from '../system/pause.ts';
 import type { Body } from './bodies/body.ts';
+import { Adopter } from './claim/adopter.ts';
+import { type Folder, isCommitted, unclaimedFolder } from './claim/adoption.ts';
+import type { Claim } from './claim/claim.ts';
 import { monotonicMs } from './clock.ts';
-import { decide, epochOf, keepsState, type ReplicaStatus } from './handover/role.ts';
+import { decide, epochOf, keepsState, type Role, type ReplicaStatus } from './handover/role.ts';
 import { ReplicaState } from './handover/replica-state.ts';
 import { survey, viewOf } from './handover/siblings.ts';
+import { countSuperseded } from './handover/superseded.ts';
 import { give, take } from './handover/transfer.ts';
+import type { Lifecycle } from './lifecycle.ts';
 import { LOG_VERSION } from './log/segment.ts';
 import type { Pod } from './pod.ts';
 import type { Channel } from './transport/channel.ts';
@@ -21,10 +26,12 @@ const MAX_RETAKE_WAIT_MS = 15_000;
 const YIELD_MS = 10_000;
 
 /** One pod of an operator, from its start to its exit. Every change of role is made by the one loop in `run`. */
-export class Operator {
+export class Operator implements Lifecycle {
   readonly replica: ReplicaState;
   readonly #pod: Pod;
   readonly #body: Body;
+  /** Absent in an `emptyDir`. */
+  readonly #adopter: Adopter | undefined;
   /** By the sibling that was told that the body is not ready. */
   readonly #yieldsUntilMs = new Map<string, number>();
   #activeName = '';
@@ -38,10 +45,12 @@ export class Operator {
   /** At the last survey, no pod of the instance held anything. */
   #isInstanceEmpty = false;
 
-  constructor(pod: Pod, body: Body, dataDirectory: string, segmentBytes?: number) {
+  /** `volume` is an `emptyDir`'s path, or a claim. */
+  constructor(pod: Pod, body: Body, volume: string | Claim, segmentBytes?: number) {
     this.#pod = pod;
     this.#body = body;
-    this.replica = new ReplicaState(pod, body, dataDirectory, segmentBytes);
+    this.replica = new ReplicaState(pod, body, typeof volume === 'string' ? volume : volume.path, segmentBytes);
+    this.#adopter = typeof volume === 'string' ? undefined : new Adopter(pod, volume, this.replica);
     pod.directory.onChange = () => this.#wake();
     void body.prepare?.().then(() => this.#wake());
   }
@@ -67,7 +76,6 @@ export class Operator {
     return this.#pod.directory.find(this.#activeName)?.address;
   }
 
-  /** Resolves when the pod has been told to terminate, and holds nothing that another pod still needs. */
   async run(): Promise<void> {
     while (!this.#mayExit()) {
       this.#rest = new AbortController();
@@ -76,7 +84,8 @@ export class Operator {
       const restMs = this.phase === 'Starting' || this.#signalled ? STANDBY_STEP_MS : STEP_MS;
       if (!this.#mayExit()) await pause(restMs, signal);
     }
-    await this.replica.stopWork();
+    await this.replica.close();
+    this.#adopter?.leave();
   }
 
   terminate(): void {
@@ -94,27 +103,28 @@ export class Operator {
     this.#rest.abort();
   }
 
-  /** Serves a channel that another pod has opened. */
   async accept(channel: Channel): Promise<void> {
     const message = (await channel.next().catch(() => undefined))?.[0];
     if (message?.type === 'open') this.replica.admit(channel, message);
-    else if (message?.type === 'ask') this.#answer(channel, message.pod);
+    else if (message?.type === 'ask') await this.#answer(channel, message.pod);
     else if (message?.type === 'take') this.#consider(channel, message);
     else channel.close();
   }
 
+  /** A terminating pod stays while it holds something that another pod needs, unless a claim keeps that for later. */
   #mayExit(): boolean {
     const { directory } = this.#pod;
     const { role } = this.replica;
     if (!this.#signalled) return false;
     if (role.kind === 'Empty' || !directory.find(directory.podName)) return true;
+    if (this.#adopter && directory.routes?.suspended) return true;
     return role.kind === 'Retired' ? role.confirmed : this.phase === 'Drained';
   }
 
   async #step(): Promise<void> {
     const { role, task } = this.replica;
     if (!this.#pod.directory.self || this.#superseded) return this.#standDown();
-    if (role.kind !== 'Active') return this.#stand();
+    if (role.kind !== 'Active') return this.#standBy();
     if (this.#giving) return this.#give(this.#giving.channel, this.#giving.successor);
     if (!task && this.#body.isReady) this.replica.startWork(role);
     void survey(this.#pod).then((siblings) => {
@@ -122,12 +132,16 @@ export class Operator {
         sibling?.role.kind === 'Active' && epochOf(sibling) > epochOf(this.replica);
       if (this.replica.role.kind === 'Active' && siblings.some(isLater)) this.#superseded = true;
     });
+    this.#adopter?.prune(await this.#adopter.scan(), []);
   }
 
   async #standDown(): Promise<void> {
     if (this.replica.task) this.#pod.logger.warn('stopping work: this pod has been given up for lost, or replaced');
     await this.replica.stopWork();
-    if (this.#superseded && this.replica.role.kind === 'Active') this.replica.vacate();
+    if (this.#superseded && this.replica.role.kind === 'Active') {
+      countSuperseded(this.replica.log, this.#pod.meter);
+      this.replica.vacate();
+    }
     this.#superseded = false;
   }
 
@@ -151,24 +165,39 @@ export class Operator {
   }
 
   /** The step of a pod that is not active. */
-  async #stand(): Promise<void> {
-    const { config, directory, logger } = this.#pod;
+  async #standBy(): Promise<void> {
+    const { config, directory, meter } = this.#pod;
     const view = viewOf(this.#pod).join();
     const hasYielded = this.#yields();
+    const found = (await this.#adopter?.scan()) ?? [];
     const siblings = await survey(this.#pod);
     const pod = directory.self;
     if (!pod || viewOf(this.#pod).join() !== view) return;
-    const yields = hasYielded || this.#yields();
-    const self = this.#status(pod);
-    this.#isInstanceEmpty = [self, ...siblings].every((each) => each?.role.kind === 'Empty');
-    const decision = decide(self, siblings);
+
+    const answered = siblings.filter((sibling) => sibling !== undefined);
+    const folders = this.#adopter?.prune(found, answered) ?? [];
+    const self = this.#status(pod, folders);
+    const { role } = self;
+    this.#isInstanceEmpty = [self, ...siblings].every((each) => each?.role.kind === 'Empty' && !each.taking);
+    if (this.#adopter?.adoptIfDue(folders, self, answered)) return this.#rest.abort();
+    if (role.kind === 'Prepared' && isCommitted(folders, self)) {
+      return this.#activate({ kind: 'Active', line: role.line, epoch: role.epoch, origin: 'HandOver' });
+    }
+
+    const route = directory.operator(config.instance);
+    const decision = decide(self, siblings, route?.claimNodes);
     if (decision.action === 'Follow') return this.#follow(pod, decision.active, decision.take);
-    if (decision.action === 'Wait') return;
-    if (self.role.kind === 'Empty' && (yields || !directory.operator(config.instance))) return;
-    logger.info('becoming active', { origin: decision.role.origin, was: self.role.kind });
-    if (self.role.kind === 'Empty') this.replica.vacate();
-    if (this.#body.isReady) this.replica.startWork(decision.role);
-    else this.replica.assume(decision.role);
+    if (decision.action === 'Wait') {
+      if (decision.forNodes)
+        meter.warn('waiting for a pod on each node whose claim may hold the log', { nodes: decision.forNodes });
+    } else if (role.kind !== 'Empty' || (route && !hasYielded && !this.#yields())) this.#activate(decision.role);
+  }
+
+  #activate(role: Extract<Role, { kind: 'Active' }>): void {
+    this.#pod.logger.info('becoming active', { origin: role.origin, was: this.replica.role.kind });
+    if (this.replica.role.kind === 'Empty') this.replica.vacate();
+    if (this.#body.isReady) this.replica.startWork(role);
+    else this.replica.assume(role);
   }
 
   async #follow(self: PodRoute, active: PodRoute, shouldTake: boolean): Promise<void> {
@@ -198,7 +227,8 @@ export class Operator {
     return [...this.#yieldsUntilMs].some(([name, untilMs]) => directory.find(name) && monotonicMs() < untilMs);
   }
 
-  #answer(channel: Channel, asker: PodRoute): void {
+  async #answer(channel: Channel, asker: PodRoute): Promise<void> {
+    const folders = this.#adopter ? await this.#adopter.scan() : [];
     const pod = this.#pod.directory.self;
     if (!pod) {
       channel.close();
@@ -208,7 +238,7 @@ export class Operator {
     if (this.#giving?.successor.name === asker.name) this.#giving.channel.close('the successor has started again');
     if (this.#body.isReady) this.#yieldsUntilMs.delete(asker.name);
     else this.#yieldsUntilMs.set(asker.name, monotonicMs() + YIELD_MS);
-    channel.send({ type: 'standing', standing: this.#status(pod) });
+    channel.send({ type: 'standing', standing: this.#status(pod, folders) });
   }
 
   /** The successor must be in this pod's own routes: only then does its absence from them mean that it is gone. */
@@ -234,14 +264,15 @@ export class Operator {
     this.#rest.abort();
   }
 
-  #status(listed: PodRoute): ReplicaStatus {
+  #status(listed: PodRoute, folders: readonly Folder[] = []): ReplicaStatus {
     const terminating = listed.terminating || this.#signalled;
-    return {
+    const status = {
       pod: { ...listed, terminating },
       role: this.replica.role,
       willing: this.#body.isReady && !terminating,
       taking: this.#taking !== undefined,
       view: viewOf(this.#pod),
     };
+    return unclaimedFolder(folders, status) ? { ...status, taking: true } : status;
   }
 }

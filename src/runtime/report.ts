@@ -5,13 +5,13 @@ import { monotonicMs } from './clock.ts';
 import { epochOf } from './handover/role.ts';
 import type { CommittedState } from './log/committed-state.ts';
 import { cpuSeconds, type OutputMeter } from './meter.ts';
-import type { Operator } from './operator.ts';
+import type { Lifecycle } from './lifecycle.ts';
 import type { Pod } from './pod.ts';
 
 const MAX_ERROR_LENGTH = 1024;
 
 /** Returns a function that describes the pod, as it is at each call, for its agent. */
-export function reporter({ config, directory, meter }: Pod, operator: Operator): () => OperatorReport {
+export function reporter({ config, directory, meter }: Pod, operator: Lifecycle): () => OperatorReport {
   const boot = randomUUID();
   return () => {
     const { role, log } = operator.replica;

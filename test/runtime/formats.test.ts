@@ -14,7 +14,7 @@ import { Meter } from '../../src/runtime/meter.ts';
 test('the role, state, timer and spool of a pod in format 1 open whole', () => {
   const folder = mkdtempSync(join(tmpdir(), 'headwater-format-'));
   cpSync(new URL('fixtures/format-1', import.meta.url), folder, { recursive: true });
-  const { role, log } = new ReplicaState({ meter: new Meter(console) }, {}, folder);
+  const { role, log } = new ReplicaState({ meter: new Meter(console), directory: { podName: 'pod' } }, {}, folder);
   const state = new State(log.committed.state.values(), Infinity);
   const [stream] = log.committed.outputs.keys();
   const spool = new Spool(log, stream, () => undefined);

@@ -1,25 +1,21 @@
-import { closeSync, existsSync, fsyncSync, openSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import * as z from 'zod';
-import { readStored } from '../../protocol/stored.ts';
 import type { Body } from '../bodies/body.ts';
 import { ActiveTask } from '../active-task.ts';
 import { Log } from '../log/log.ts';
 import type { Pod } from '../pod.ts';
 import type { Channel } from '../transport/channel.ts';
 import type { MessageOf } from '../transport/messages.ts';
-import { Role } from './role.ts';
-
-const ROLE_VERSION = 1;
-const StoredRole = z.object({ version: z.literal(ROLE_VERSION), role: Role });
+import { readRole, UNREADABLE_ROLE, writeRole } from './role-file.ts';
+import type { Role } from './role.ts';
 
 /** What a pod holds: its role and its log, on disk, and while it is at work, its active task. */
 export class ReplicaState {
   readonly #pod: Pod;
   readonly #body: Body;
-  readonly #directory: string;
+  readonly #segmentBytes: number | undefined;
   /** Streams that wait for this pod to start work. */
   readonly #callers = new Map<Channel, MessageOf<'open'>>();
+  #directory: string;
   #role: Role;
   #log: Log;
   #task: ActiveTask | undefined;
@@ -28,11 +24,8 @@ export class ReplicaState {
     this.#pod = pod;
     this.#body = body;
     this.#directory = directory;
-    this.#role = readRole(join(directory, 'role.json'));
-    this.#log = new Log(join(directory, 'log'), segmentBytes);
-    const { damagedRecords } = this.#log;
-    pod.meter.damagedRecords = damagedRecords;
-    if (damagedRecords > 0) pod.meter.problem({ message: `skipped ${damagedRecords} damaged records of the log` });
+    this.#segmentBytes = segmentBytes;
+    [this.#role, this.#log] = this.#recover();
   }
 
   get role(): Role {
@@ -49,13 +42,15 @@ export class ReplicaState {
 
   /** Returns once the role would survive a power cut. */
   assume(role: Role): void {
-    const file = join(this.#directory, 'role.json');
-    writeFileSync(`${file}.new`, JSON.stringify({ version: ROLE_VERSION, role }), { flush: true });
-    renameSync(`${file}.new`, file);
-    const directory = openSync(this.#directory, 'r');
-    fsyncSync(directory);
-    closeSync(directory);
+    writeRole(this.#directory, this.#pod.directory.podName, role);
     this.#role = role;
+  }
+
+  /** Goes on with the role and the log in another folder. The pod must not be at work. */
+  moveTo(directory: string): void {
+    this.#log.close();
+    this.#directory = directory;
+    [this.#role, this.#log] = this.#recover();
   }
 
   /** Forgets whatever copy it has. */
@@ -80,6 +75,12 @@ export class ReplicaState {
     this.#task = undefined;
   }
 
+  /** Stops work for good. Afterwards the log is on the disk. */
+  async close(): Promise<void> {
+    await this.stopWork();
+    this.#log.syncNow();
+  }
+
   admit(channel: Channel, open: MessageOf<'open'>): void {
     if (this.#task) {
       this.#task.inbox.admit(channel, open);
@@ -88,10 +89,19 @@ export class ReplicaState {
     this.#callers.set(channel, open);
     void channel.closed.then(() => this.#callers.delete(channel));
   }
-}
 
-function readRole(file: string): Role {
-  const role = existsSync(file) ? readStored(file, StoredRole)?.role : { kind: 'Empty' as const };
-  if (!role) throw new Error(`${file} is damaged or not in format ${ROLE_VERSION}; delete the pod to start afresh`);
-  return role;
+  #recover(): [Role, Log] {
+    const { directory, meter } = this.#pod;
+    const role = readRole(this.#directory, directory.podName);
+    if (!role) {
+      throw new Error(
+        `${this.#directory}/role.json ${UNREADABLE_ROLE}; delete the pod, and its claim if it has one, to start afresh`,
+      );
+    }
+    const log = new Log(join(this.#directory, 'log'), this.#segmentBytes);
+    const { damagedRecords } = log;
+    meter.damagedRecords += damagedRecords;
+    if (damagedRecords > 0) meter.problem({ message: `skipped ${damagedRecords} damaged records of the log` });
+    return [role, log];
+  }
 }

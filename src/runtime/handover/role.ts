@@ -12,8 +12,11 @@ const fencingToken = { line: z.string(), epoch: z.number().min(0) };
 
 export const Role = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('Empty') }),
-  /** It has a whole copy, which is the current one only if its predecessor retired at this epoch. */
-  z.object({ kind: z.literal('Prepared'), ...fencingToken }),
+  /**
+   * It has a whole copy, which is the current one only if its predecessor retired at this epoch.
+   * `pod`: the pod that made the copy, if this one may have adopted it from a claim.
+   */
+  z.object({ kind: z.literal('Prepared'), ...fencingToken, pod: z.string().optional() }),
   z.object({ kind: z.literal('Active'), ...fencingToken, origin: z.enum(['Fresh', 'HandOver']) }),
   /** `confirmed`: it has seen a later pod active, so its own copy is no longer needed. */
   z.object({ kind: z.literal('Retired'), ...fencingToken, to: z.string(), confirmed: z.boolean() }),
@@ -27,7 +30,7 @@ export const ReplicaStatus = z.object({
   role: Role,
   /** Its body works and it is not terminating. */
   willing: z.boolean(),
-  /** It is copying from another pod. */
+  /** It is copying from another pod, or its claim has a log that it has yet to adopt. */
   taking: z.boolean(),
   /** The instance's pods, as its routes list them. */
   view: z.array(z.string()),
@@ -35,7 +38,8 @@ export const ReplicaStatus = z.object({
 export type ReplicaStatus = z.infer<typeof ReplicaStatus>;
 
 export type Decision =
-  | { action: 'Wait' }
+  /** `forNodes`: nothing but the claims on these nodes, which no pod has looked at, keeps it from starting. */
+  | { action: 'Wait'; forNodes?: string[] }
   /** Another pod is active. `take`: this one should take over from it. */
   | { action: 'Follow'; active: PodRoute; take: boolean }
   | { action: 'Activate'; role: Extract<Role, { kind: 'Active' }> };
@@ -47,18 +51,25 @@ const EPOCHS_PER_SECOND = 1e6;
 const RECLAIM_EPOCHS = 1e4;
 
 /** What a pod that is not active does next. A sibling that did not answer is `undefined`. */
-export function decide(self: ReplicaStatus, siblings: readonly (ReplicaStatus | undefined)[]): Decision {
+export function decide(
+  self: ReplicaStatus,
+  siblings: readonly (ReplicaStatus | undefined)[],
+  claimNodes: readonly string[] = [],
+): Decision {
   const { role } = self;
   const answered = siblings.filter((sibling) => sibling !== undefined);
-  if (role.kind === 'Prepared' && answered.some((sibling) => hasRetiredTo(sibling, self))) {
+  if (role.kind === 'Prepared' && answered.some((sibling) => hasRetiredTo(sibling.role, role, self.pod.name))) {
     return { action: 'Activate', role: { kind: 'Active', line: role.line, epoch: role.epoch, origin: 'HandOver' } };
   }
   const [active] = answered.filter((sibling) => sibling.role.kind === 'Active').sort((a, b) => epochOf(b) - epochOf(a));
   if (active) return { action: 'Follow', active: active.pod, take: self.willing && shouldReplace(self, active.pod) };
 
-  const settled = answered.every(({ view, taking }) => !taking && view.join() === self.view.join());
+  const settled = [self, ...answered].every(({ view, taking }) => !taking && view.join() === self.view.join());
   if (answered.length < siblings.length || !settled) return { action: 'Wait' };
-  if (answered.some((sibling) => hasRetiredTo(self, sibling) || outranks(sibling, self))) return { action: 'Wait' };
+  if (answered.some((sibling) => hasRetiredTo(role, sibling.role, sibling.pod.name) || outranks(sibling, self)))
+    return { action: 'Wait' };
+  const forNodes = claimNodes.filter((node) => ![self, ...answered].some(({ pod }) => pod.node === node));
+  if (forNodes.length > 0) return { action: 'Wait', forNodes };
   if (role.kind !== 'Empty') {
     const epoch = role.epoch + RECLAIM_EPOCHS;
     return { action: 'Activate', role: { kind: 'Active', line: role.line, epoch, origin: 'Fresh' } };
@@ -72,9 +83,10 @@ export function epochOf({ role }: { role: Role }): number {
   return role.kind === 'Empty' ? 0 : role.epoch;
 }
 
-function hasRetiredTo({ role }: ReplicaStatus, successor: ReplicaStatus): boolean {
-  if (role.kind !== 'Retired' || successor.role.kind !== 'Prepared') return false;
-  return role.to === successor.pod.name && role.epoch === successor.role.epoch;
+/** Whether the hand-over from `giver` to `taker`, the role of the pod `takerName`, was committed. */
+export function hasRetiredTo(giver: Role, taker: Role, takerName: string): boolean {
+  if (giver.kind !== 'Retired' || taker.kind !== 'Prepared') return false;
+  return giver.to === (taker.pod ?? takerName) && giver.epoch === taker.epoch;
 }
 
 /**
@@ -92,7 +104,7 @@ export function shouldReplace({ pod, role }: ReplicaStatus, active: PodRoute): b
   return pod.createdSeconds === active.createdSeconds && role.kind !== 'Retired';
 }
 
-/** With no pod active, the latest copy has the first claim. With no copy either, the newest willing pod has. */
+/** With no pod active, the one with the latest copy starts. With no copy either, the newest willing pod does. */
 function outranks(a: ReplicaStatus, b: ReplicaStatus): boolean {
   if (epochOf(a) !== epochOf(b)) return epochOf(a) > epochOf(b);
   if (a.role.kind !== b.role.kind) return a.role.kind === 'Retired';

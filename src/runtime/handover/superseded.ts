@@ -1,0 +1,14 @@
+import { TIMER, VALUE } from '../functions/state.ts';
+import type { Log } from '../log/log.ts';
+import type { Meter } from '../meter.ts';
+
+/** Counts as lost the unsent events and the function's state in a log that is about to be deleted. */
+export function countSuperseded({ committed }: Log, meter: Meter): void {
+  for (const [stream, { route }] of committed.outputs) {
+    const { head, end } = committed.span(stream);
+    meter.lose({ unit: 'events', cause: 'superseded', to: route.to, count: end.seq - head.seq });
+  }
+  let count = 0;
+  for (const key of committed.state.keys()) if (key.startsWith(VALUE) || key.startsWith(TIMER)) count++;
+  meter.lose({ unit: 'keys', cause: 'superseded', count });
+}
