@@ -1,11 +1,19 @@
 // The functions of the pipeline that is struck.
 
+import { STATE_KEYS } from './check/history.ts';
+
+/** With this much in each key, a checkpoint or a hand-over takes many frames. */
+const VALUE_BYTES = 2048;
+
 /** Its tokens are random, so an output that is made again differs from the first. A new `revision` is an edit. */
 export function counterCode(revision: number): string {
   return `// Revision ${revision}
 export default ({ data }, { state }) => {
   const last = state.get('step');
-  const step = { count: (last?.count ?? 0) + 1, token: Math.random().toString(36).slice(2), parent: last?.token };
+  const count = (last?.count ?? 0) + 1;
+  const token = Math.random().toString(36).slice(2);
+  const step = { count, token, parent: last?.token, replaced: state.get(count % ${STATE_KEYS})?.trimEnd() };
+  state.set(count % ${STATE_KEYS}, token.padEnd(${VALUE_BYTES}));
   state.set('step', step);
   return { ...data, path: [...(data.path ?? []), 'count'], step };
 };`;

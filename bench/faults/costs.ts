@@ -1,7 +1,6 @@
 // What each sync mode costs an HTTP source, a counter and an HTTP sink that share a disk.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
@@ -17,6 +16,7 @@ import { formatTable } from '../../src/cli/table.ts';
 import { quantile, round } from '../support/statistics.ts';
 import { chain } from './app.ts';
 import { postEvents } from './outside.ts';
+import { SLOW_SYNC } from './preloads/flags.ts';
 
 /** The first is the baseline. */
 const MODES: SyncMode[] = ['EverySecond', 'BeforeAck', 'BeforeSend'];
@@ -30,7 +30,6 @@ const WARM_UP_SECONDS = 2;
 const SECONDS_A_DAY = 86_400;
 /** It brings an event's data to about 200 bytes. */
 const PAD = 'x'.repeat(180);
-const SLOW_SYNC = join(import.meta.dirname, 'preloads/slow-sync.cjs');
 
 const COUNTER = `export default ({ data }, { state }) => {
   state.set('count', (state.get('count') ?? 0) + 1);
@@ -74,7 +73,7 @@ export async function measureCosts(seconds: number): Promise<Costs> {
   const speeds: Speed[] = [];
   for (const simulatedSdCard of [false, true]) {
     for (const sync of MODES) {
-      const nodeFlags = simulatedSdCard ? [`--require=${SLOW_SYNC}`] : [];
+      const nodeFlags = simulatedSdCard ? [SLOW_SYNC] : [];
       const speed = await withLine(sync, { nodeFlags }, async (line) => {
         await throughput(line, WARM_UP_SECONDS);
         const eventsPerSecond = await throughput(line, seconds);

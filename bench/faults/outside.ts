@@ -16,7 +16,7 @@ const agent = new Agent({ keepAlive: true });
 export type Send = (seq: number) => Promise<boolean>;
 
 /** Resolves with whether an HTTP source has acknowledged these events. */
-export function postEvents(url: string, data: readonly { seq: number }[]): Promise<boolean> {
+export function postEvents(url: string, data: readonly { seq: number; pad?: string }[]): Promise<boolean> {
   const events = data.map((each) => ({ specversion: '1.0', id: String(each.seq), data: each }));
   const headers = { 'content-type': 'application/cloudevents-batch+json' };
   return new Promise((resolve) => {

@@ -43,7 +43,7 @@ export interface Target {
   /** The functions that are in every version of its graph. */
   required: string[];
   /** Throws, with what is missing, unless every rollout has ended and every operator is at work. */
-  expectSettled(): void | Promise<void>;
+  expectSettled(): Promise<void>;
 }
 
 export interface Pace {
@@ -85,7 +85,7 @@ export async function playRound(target: Target, pace: Pace, faults: number, seed
   const patience = { timeoutSeconds: pace.recoverySeconds, intervalSeconds: pace.pollSeconds };
   const recover = async (): Promise<string | undefined> => {
     try {
-      await waitFor('the pipeline to settle', async () => (await target.expectSettled()) ?? true, patience);
+      await waitFor('the pipeline to settle', () => target.expectSettled().then(() => true), patience);
       const next = client.sent.length;
       await waitFor('a new event to come through', () => receiver.latestSeq >= next, patience);
       return undefined;

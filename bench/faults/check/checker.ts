@@ -1,5 +1,5 @@
 // Judges a round by what the client sent and the receiver got. It asks the pipeline nothing.
-import type { Delivery, History, Output, Step } from './history.ts';
+import { type Delivery, type History, type Output, STATE_KEYS, type Step } from './history.ts';
 
 export const VIOLATIONS = ['lost', 'stateResets', 'changedRepeats', 'countedTwice', 'misrouted'] as const;
 export type ViolationKind = (typeof VIOLATIONS)[number];
@@ -25,7 +25,7 @@ export function check({ sent, deliveries }: History, required: readonly string[]
   const kept = lineage(steps);
   const found: Record<ViolationKind, number[]> = {
     lost: sent.flatMap(({ isAcknowledged }, seq) => (isAcknowledged && !arrived.has(seq) ? [seq] : [])),
-    stateResets: stateResets(steps, kept, (seq) => sent[seq]?.isAcknowledged === true),
+    stateResets: [...rollbacks(steps, kept, (seq) => sent[seq]?.isAcknowledged === true), ...forgottenKeys(kept)],
     changedRepeats: changedRepeats(events),
     countedTwice: countedTwice(kept),
     misrouted: [...new Set(events.filter(({ data }) => isMisrouted(data.path, required)).map(({ data }) => data.seq))],
@@ -62,7 +62,7 @@ function lineage(steps: readonly Counted[]): Set<Counted> {
  * The state may go back, if it then counts the same events again. A reset is a branch of its history that was left
  * behind with an acknowledged event that the final state has not counted. Each is named by the last such event.
  */
-function stateResets(
+function rollbacks(
   steps: readonly Counted[],
   kept: ReadonlySet<Counted>,
   isAcknowledged: (seq: number) => boolean,
@@ -78,6 +78,16 @@ function stateResets(
     if (isAcknowledged(seq) && !counted.has(seq)) lastForgotten.set(branch, seq);
   }
   return [...lastForgotten.values()];
+}
+
+/** A state that keeps its count but loses other keys is reset too. A run of such keys is named by its first event. */
+function forgottenKeys(kept: ReadonlySet<Counted>): number[] {
+  const byCount = new Map([...kept].map((step) => [step.count, step]));
+  const hasForgotten = (count: number): boolean => {
+    const [step, earlier] = [byCount.get(count), byCount.get(count - STATE_KEYS)];
+    return step !== undefined && earlier !== undefined && step.replaced !== earlier.token;
+  };
+  return [...kept].filter(({ count }) => hasForgotten(count) && !hasForgotten(count - 1)).map(({ seq }) => seq);
 }
 
 function changedRepeats(events: readonly Output[]): number[] {

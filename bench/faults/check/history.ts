@@ -7,8 +7,19 @@ export interface Sent {
   isAcknowledged: boolean;
 }
 
-/** One change of the counter's state. `token` is random, and `parent` is the token that the state held before. */
-export const Step = z.object({ count: z.int(), token: z.string(), parent: z.string().optional() });
+/** The counter stores its tokens under this many keys, in turn. */
+export const STATE_KEYS = 256;
+
+/** One change of the counter's state. */
+export const Step = z.object({
+  count: z.int(),
+  /** Random. */
+  token: z.string(),
+  /** The token of the step before, as the state had it. */
+  parent: z.string().optional(),
+  /** The token that its key held, from `STATE_KEYS` steps before. */
+  replaced: z.string().optional(),
+});
 export type Step = z.infer<typeof Step>;
 
 export const Output = z.looseObject({

@@ -11,6 +11,7 @@ import { waitFor } from '../../../lab/system/wait.ts';
 import { tool } from '../../../lab/tools/toolchain.ts';
 import { chain, counterCode } from '../app.ts';
 import { postEvents, Receiver, type Send } from '../outside.ts';
+import { NO_SYNC, SLOW_SYNC } from '../preloads/flags.ts';
 import { playRound, type RoundResult } from '../round.ts';
 import { keepLogsIn, type Setup } from '../setup.ts';
 import { Deployments } from './deployments.ts';
@@ -21,7 +22,9 @@ const RECONCILE_MS = 25;
 const ONE_WAY_MS = 2;
 const DISK_MIB = 1024;
 const TOPIC = 'events';
-const NO_SYNC = join(import.meta.dirname, '../preloads/no-sync.cjs');
+
+/** Enough that each log begins a new segment every few seconds. */
+const PAD = 'x'.repeat(8192);
 
 export async function loopbackRound(setup: Setup): Promise<RoundResult> {
   const cleanups: (() => unknown)[] = [];
@@ -62,7 +65,8 @@ async function play(setup: Setup, defer: (cleanup: () => unknown) => void): Prom
     pipeline.addNode(`node-${index}`, { site: index < 2 ? 'plant' : 'cloud', disk }),
   );
   const homes = new Map(Object.entries({ in: nodes.slice(0, 2), count: nodes, out: nodes }));
-  const nodeFlags = setup.isMutant ? [`--require=${NO_SYNC}`] : [];
+  // A slow sync gives a power cut time to fall between a write and its sync.
+  const nodeFlags = [SLOW_SYNC, ...(setup.isMutant ? [NO_SYNC] : [])];
   const deployments = new Deployments(pipeline, nodes, { onClaim, delayMs: ONE_WAY_MS, nodeFlags });
   [...homes.keys()].forEach((operator, index) => deployments.rollOut(operator, nodes[index] ?? pipeline.local));
   const timer = setInterval(() => deployments.reconcile(), RECONCILE_MS);
@@ -75,7 +79,7 @@ async function play(setup: Setup, defer: (cleanup: () => unknown) => void): Prom
     send: broker ? await throughBroker(broker, sources) : throughService(sources),
     receiver,
     required: ['count'],
-    expectSettled: () => deployments.expectSettled(),
+    expectSettled: () => Promise.resolve().then(() => deployments.expectSettled()),
   };
   const result = await playRound(target, PACE, setup.faults, setup.seed);
   const folder = keepLogsIn(setup, result);
@@ -91,7 +95,7 @@ function throughService(sources: () => LocalPod[]): Send {
   return async (seq) => {
     const pods = sources();
     const pod = pods[Math.floor(Math.random() * pods.length)];
-    return pod !== undefined && postEvents(pod.url('ingest'), [{ seq }]);
+    return pod !== undefined && postEvents(pod.url('ingest'), [{ seq, pad: PAD }]);
   };
 }
 
@@ -100,7 +104,7 @@ async function throughBroker(broker: LocalBroker, sources: () => LocalPod[]): Pr
   const client = await broker.client();
   await waitFor('the subscription', () => sources().some(({ output }) => output.includes('subscribed')));
   return (seq) =>
-    client.publishAsync(TOPIC, JSON.stringify({ seq }), { qos: 1 }).then(
+    client.publishAsync(TOPIC, JSON.stringify({ seq, pad: PAD }), { qos: 1 }).then(
       () => true,
       () => false,
     );

@@ -1,9 +1,15 @@
 import { expect, test } from '@jest/globals';
 import { check, exposure } from '../../../bench/faults/check/checker.ts';
+import { STATE_KEYS } from '../../../bench/faults/check/history.ts';
 
 /** An output of the counter. Its token is its parent's and one more letter, so `ab` is the second step after `a`. */
 function output(seq, token, { time = 'first', path = ['count'] } = {}) {
-  const step = { count: token.length, token, parent: token.slice(0, -1) || undefined };
+  const step = {
+    count: token.length,
+    token,
+    parent: token.slice(0, -1) || undefined,
+    replaced: token.slice(0, -STATE_KEYS) || undefined,
+  };
   return { id: String(seq), time, data: { seq, path, step } };
 }
 
@@ -42,6 +48,13 @@ test('each time that the count starts again is one reset', () => {
 
 test('a state that forgets one acknowledged event is a reset, though its count catches up', () => {
   expect(verdict(4, [output(0, 'a'), output(1, 'ab'), output(2, 'ax'), output(3, 'axy')])).toEqual(['stateResets 1']);
+});
+
+test('a state that keeps its count and loses other keys is a reset', () => {
+  const events = Array.from({ length: STATE_KEYS + 10 }, (_, seq) => output(seq, 'a'.repeat(seq + 1)));
+  expect(verdict(events.length, events)).toEqual([]);
+  for (const { data } of events.slice(STATE_KEYS + 3, STATE_KEYS + 6)) delete data.step.replaced;
+  expect(verdict(events.length, events)).toEqual([`stateResets ${STATE_KEYS + 3}`]);
 });
 
 test('two pods that count from the same state are a reset', () => {
