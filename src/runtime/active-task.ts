@@ -1,18 +1,20 @@
 import type { OperatorRoute } from '../protocol/routes.ts';
 import type { Body } from './bodies/body.ts';
 import { monotonicMs } from './clock.ts';
+import { DiskMonitor } from './disk-monitor.ts';
+import { Durability } from './durability.ts';
 import { Engine } from './engine.ts';
 import type { Effects, ProcessingSettings } from './events/effects.ts';
 import { Intake } from './intake.ts';
 import type { Log } from './log/log.ts';
 import type { Input } from './log/record.ts';
+import { WINDOW_BYTES } from './log/spool.ts';
 import type { Pod } from './pod.ts';
 import type { TaskContext } from './task-context.ts';
 import type { FencingToken } from './transport/fencing.ts';
 import { Inbox } from './transport/inbox.ts';
 import { Outbox } from './transport/outbox.ts';
 
-/** The longest that a commit waits to be flushed to the disk. */
 const TICK_MS = 1000;
 
 /** How long a removed operator waits for senders that it has never heard from. */
@@ -22,7 +24,9 @@ const LATECOMER_MS = 3000;
 export class ActiveTask implements TaskContext {
   readonly pod: Pod;
   readonly log: Log;
+  readonly durability: Durability;
   readonly inbox: Inbox;
+  readonly #disk: DiskMonitor;
   readonly #outbox: Outbox;
   readonly #work: Engine | Intake;
   readonly #timer = setInterval(() => this.#tick(), TICK_MS);
@@ -32,11 +36,12 @@ export class ActiveTask implements TaskContext {
     const wake = (): void => this.#work.wake();
     this.pod = pod;
     this.log = log;
-    log.checkpoint(
-      pod.config.salvages === undefined ? (pod.config.function?.stateVersion ?? 0) : log.committed.stateVersion,
-    );
-    this.inbox = new Inbox(pod, log, fencingToken.epoch, wake);
-    this.#outbox = new Outbox(pod, log, fencingToken, wake);
+    this.durability = new Durability(pod.directory, log);
+    this.#disk = new DiskMonitor(pod, log);
+    beginLog(pod, log);
+    log.syncs.onSync = (seconds) => this.#onSync(seconds);
+    this.inbox = new Inbox(this, fencingToken.epoch, wake);
+    this.#outbox = new Outbox(this, fencingToken, wake);
     this.#outbox.reroute();
     this.#work = 'listen' in body ? new Intake(this, body) : new Engine(this, this.inbox, body.open(log.committed));
     this.reroute();
@@ -61,8 +66,17 @@ export class ActiveTask implements TaskContext {
     return this.pod.directory.operator(this.pod.config.instance);
   }
 
+  /**
+   * Whether the disk holds it up. A low disk stops a source. Any other operator goes on while its own spools are short:
+   * what it takes in frees its sender's spool, which may be what fills the disk that they share.
+   */
+  get isShortOfDisk(): boolean {
+    if (this.log.isFull) return true;
+    return this.log.isDiskLow && (this.#work instanceof Intake || this.#outbox.longestSpoolBytes >= WINDOW_BYTES);
+  }
+
   hasRoom(): boolean {
-    return this.#route?.pausedFor === undefined && !this.#outbox.isBlocking;
+    return this.#route?.pausedFor === undefined && !this.#outbox.isBlocking && !this.isShortOfDisk;
   }
 
   settings(): ProcessingSettings {
@@ -79,25 +93,29 @@ export class ActiveTask implements TaskContext {
 
   commit(effects: Effects, settings: ProcessingSettings, input?: Input): void {
     this.#outbox.commit(effects, input);
+    this.#disk.noteWritten(effects.batches.reduce((sum, { bytes }) => sum + bytes.length, 0));
     this.pod.meter.record(effects, settings.quality);
   }
 
   reroute(): void {
     const isRemoved = !this.#route;
     this.#removedAtMs = isRemoved ? (this.#removedAtMs ?? monotonicMs()) : undefined;
+    this.#disk.check();
     this.inbox.reroute();
     this.#outbox.reroute();
     this.#outbox.review(this.#isFinished());
     this.#work.wake();
   }
 
-  /** Takes no more events, and commits those in hand. */
-  finish(): Promise<void> {
-    return this.#work.stop();
+  /** Takes no more events, commits those in hand, and syncs them so that they can be acknowledged. */
+  async finish(): Promise<void> {
+    await this.#work.stop();
+    await this.log.syncs.flush();
   }
 
   close(): void {
     clearInterval(this.#timer);
+    this.log.syncs.onSync = () => undefined;
     this.inbox.close();
     this.#outbox.close();
     this.log.saveProgress();
@@ -108,10 +126,27 @@ export class ActiveTask implements TaskContext {
     return this.#work.isIdle && this.inbox.isExhausted;
   }
 
+  #onSync(seconds: number): void {
+    this.pod.meter.syncs.count++;
+    this.pod.meter.syncs.seconds += seconds;
+    this.inbox.acknowledge();
+    this.#outbox.pump();
+    this.#work.wake();
+    if (this.log.isDiskLow) void this.log.reclaim();
+  }
+
   #tick(): void {
+    this.#disk.check();
     this.#outbox.review(this.#isFinished());
     this.#work.wake();
     this.log.saveProgress();
-    void this.log.maintain();
+    void this.log.reclaim();
   }
+}
+
+/** Opens the log for writing, and counts the state that a new `stateVersion` discards. */
+function beginLog({ config, meter }: Pod, log: Log): void {
+  const keys = log.committed.state.size;
+  log.begin(config.salvages === undefined ? (config.function?.stateVersion ?? 0) : undefined);
+  meter.lose({ unit: 'keys', cause: 'stateVersion', count: keys - log.committed.state.size });
 }

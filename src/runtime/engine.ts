@@ -23,6 +23,8 @@ export class Engine {
   readonly #flights: Flight[] = [];
   /** A job has ended early, so the ones behind it must be done again. */
   #overtaken = false;
+  /** A sink's jobs that are committed, and hold their slots until that is on the disk. */
+  #unsyncedJobs = 0;
   #woken = false;
   #timersHadTurn = false;
   #alarm: { dueMs: number; timer: NodeJS.Timeout } | undefined;
@@ -62,7 +64,8 @@ export class Engine {
 
   #launch(): void {
     if (this.#stop.signal.aborted) return;
-    while (this.#flights.length < this.#processor.concurrency && !this.#overtaken && this.#context.hasRoom()) {
+    const { concurrency } = this.#processor;
+    while (this.#flights.length + this.#unsyncedJobs < concurrency && !this.#overtaken && this.#context.hasRoom()) {
       const startedMs = this.#context.log.nowMs();
       const isDue = (this.#processor.dueMs ?? Infinity) <= startedMs;
       const taken = isDue && !this.#timersHadTurn ? undefined : this.#inbox.take(this.#processor);
@@ -94,6 +97,7 @@ export class Engine {
       const { received } = effects.tally;
       this.#context.commit(effects, job.settings, inlet?.advance(received, startedMs));
       inlet?.acknowledgeSoon();
+      this.#holdSlot();
       this.#overtaken = received < job.slices.reduce((sum, { count }) => sum + count, 0);
     }
     if (this.isIdle) {
@@ -102,6 +106,17 @@ export class Engine {
       this.#onIdle?.();
     }
     this.#launch();
+  }
+
+  /** A delivery cannot be taken back. Under BeforeSend, a power cut must repeat no more of them than a kill would. */
+  #holdSlot(): void {
+    const { pod, log, durability } = this.#context;
+    if (!pod.config.sink || !durability.holdsOutputs) return;
+    this.#unsyncedJobs++;
+    log.syncs.afterSync(() => {
+      this.#unsyncedJobs--;
+      this.wake();
+    });
   }
 
   #setAlarm(nowMs: number): void {

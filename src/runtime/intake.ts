@@ -92,9 +92,15 @@ export class Intake implements Gate {
     this.#open().changes.set(MEMORY_PREFIX + key, [MEMORY_PREFIX + key, value, 0]);
   }
 
-  afterCommit(action: () => void): void {
-    if (this.#pending) this.#pending.onCommit.push(action);
-    else action();
+  whenSafe(action: () => void): void {
+    const wait = (): void => this.#context.durability.whenAcknowledgeable(action);
+    if (this.#pending) this.#pending.onCommit.push(wait);
+    else wait();
+  }
+
+  async flush(): Promise<void> {
+    this.#commit();
+    await this.#context.log.syncs.flush();
   }
 
   #hangUp(): void {

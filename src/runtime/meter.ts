@@ -4,6 +4,7 @@ import type { Loss } from '../protocol/operator.ts';
 import type { Logger } from '../telemetry/log.ts';
 import { monotonicMs } from './clock.ts';
 import { addTally, emptyTally, type Failure, type Effects, type ProcessingSettings } from './events/effects.ts';
+import type { Damage } from './log/recovery.ts';
 
 const WARNING_INTERVAL_MS = 10_000;
 /** A shorter gap between two pieces of work goes to taking in the second, and is not worth a reading of the CPU time. */
@@ -79,6 +80,7 @@ export class Meter {
   readonly inputs = new Map<string, InputMeter>();
   readonly latency = { seconds: 0, events: 0 };
   onLatency: ((seconds: number) => void) | undefined;
+  readonly syncs = { count: 0, seconds: 0 };
   damagedRecords = 0;
   lastError: (Failure & { atMs: number }) | undefined;
   readonly #losses = new Map<string, Loss>();
@@ -151,6 +153,14 @@ export class Meter {
     const total = (this.#losses.get(key)?.count ?? 0) + count;
     this.#losses.set(key, { ...loss, count: total });
     this.warn(`lost ${unit}: ${cause}`, { to, count, total });
+  }
+
+  /** Counts what recovery could not read. */
+  recordDamage({ records, lostRecords, lostKeys }: Damage): void {
+    this.damagedRecords += records;
+    if (records > 0) this.problem({ message: `skipped ${records} damaged records of the log` });
+    this.lose({ unit: 'records', cause: 'damaged', count: lostRecords });
+    this.lose({ unit: 'keys', cause: 'damaged', count: lostKeys });
   }
 
   /** Shows a failure in the status, and logs it. */

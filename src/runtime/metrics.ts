@@ -25,6 +25,9 @@ export function operatorMetrics(
   gauge('headwater_operator_active', 'Whether this pod acts for the operator.', () =>
     Number(operator().phase === 'Active'),
   );
+  gauge('headwater_operator_disk_low', 'Whether it takes no events for want of room on its disk.', () =>
+    Number(operator().replica.task?.isShortOfDisk ?? false),
+  );
   gauge('headwater_operator_epoch', 'Rises with each hand-over and restart.', () => epochOf(operator().replica));
   return metrics;
 }
@@ -51,6 +54,23 @@ function addEventMetrics(metrics: Metrics, meter: Meter): void {
     meter.busySeconds(),
   );
   counter('headwater_operator_damaged_records_total', 'Log records that recovery skipped.', () => meter.damagedRecords);
+  counter('headwater_operator_syncs_total', 'Syncs of the log to the disk.', () => meter.syncs.count);
+  counter('headwater_operator_sync_seconds_total', 'Time that those syncs took.', () => meter.syncs.seconds);
+  metrics.counter(
+    {
+      name: 'headwater_operator_losses_total',
+      help: 'Events dropped, keys of state discarded and log records lost, by unit and cause.',
+      labelNames: ['unit', 'cause'],
+    },
+    () => {
+      const totals = new Map<string, { labels: { unit: string; cause: string }; value: number }>();
+      for (const { unit, cause, count } of meter.losses) {
+        const key = `${unit} ${cause}`;
+        totals.set(key, { labels: { unit, cause }, value: (totals.get(key)?.value ?? 0) + count });
+      }
+      return [...totals.values()];
+    },
+  );
   const latency = metrics.histogram(
     { name: 'headwater_sink_latency_seconds', help: 'The time from source to delivery.', labelNames: [] },
     LATENCY_BUCKETS,

@@ -46,6 +46,7 @@ export function reporter({ config, directory, meter }: Pod, operator: Lifecycle)
       throughputPercent: meter.knobs.throughputPercent,
       bodyReady: operator.isBodyReady,
       pausedFor: operator.replica.task?.pausedFor,
+      diskLow: operator.replica.task?.isShortOfDisk,
       losses: meter.losses,
       stateKeys: log.committed.state.size,
       stateBytes: log.committed.stateBytes,

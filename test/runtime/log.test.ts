@@ -26,13 +26,13 @@ function write(count: number, segmentBytes?: number) {
 
 function recover(folder: string) {
   const log = new Log(folder);
-  log.checkpoint();
+  log.begin();
   let lost = 0;
   const spool = new Spool(log, 's', (events) => (lost += events));
   const [waiting, sent] = [spool.events, []];
   for (let batch; (batch = spool.at(0)); spool.shift()) sent.push(batch.bytes[0]);
   log.close();
-  return { waiting, sent, lost, last: log.committed.state.get('last')?.[1], damaged: log.damagedRecords };
+  return { waiting, sent, lost, last: log.committed.state.get('last')?.[1], damaged: log.damage.records };
 }
 
 const upTo = (count: number) => Array.from({ length: count }, (_, index) => index);
@@ -89,7 +89,8 @@ test('segments whose events are acknowledged are removed, and the state outlives
   const spool = new Spool(log, 's', () => undefined);
   const segments = readdirSync(folder).length;
   while (spool.at(0).seq < 95) spool.shift();
-  await log.maintain();
+  await log.sync();
+  await log.reclaim();
   log.close();
 
   expect(segments).toBeGreaterThan(10);

@@ -19,6 +19,7 @@ import { Meter } from '../../src/runtime/meter.ts';
 import { Operator } from '../../src/runtime/operator.ts';
 import { Channel } from '../../src/runtime/transport/channel.ts';
 import { pause } from '../../src/system/pause.ts';
+import { SimulatedDisk } from './simulated-disk.ts';
 
 const STEP_MS = 10;
 const SEGMENT_BYTES = 16 * 1024;
@@ -60,6 +61,7 @@ export const functionOf = (module: Partial<UserModule>) => (): Body => ({
 /** A sink that keeps each event's data, and takes none while `isStuck`. */
 export class Recorder {
   readonly data: Record<string, number>[] = [];
+  readonly ids: string[] = [];
   isStuck = false;
 
   readonly body = (isAlive: () => boolean): Body => ({
@@ -72,6 +74,7 @@ export class Recorder {
           while (this.isStuck && !stop.aborted) await pause(100, stop);
           if (this.isStuck || !isAlive()) return undefined;
           for (const { payload } of events) this.data.push(valueOf(payload) as never);
+          this.ids.push(...events.map(({ id }) => id));
           return [];
         }),
     }),
@@ -95,6 +98,10 @@ export class World {
   pods: SimulatedPod[] = [];
   streams: StreamRoute[];
   operators: string[];
+  sync: AppRoutes['sync'];
+  readonly disk: SimulatedDisk;
+  /** Of every process that has run. */
+  readonly meters: Meter[] = [];
   maxDelayMs = 40;
   /** The most that routes take to reach a pod. */
   maxRouteLagMs = 1500;
@@ -107,6 +114,7 @@ export class World {
   constructor(random: () => number, bodies: Bodies, streams: Partial<StreamRoute>[]) {
     jest.useFakeTimers({ doNotFake: ['nextTick', 'queueMicrotask', 'performance'], now: 1.8e12 });
     this.#random = random;
+    this.disk = new SimulatedDisk(random);
     this.#bodies = bodies;
     this.operators = Object.keys(bodies);
     this.route(streams);
@@ -157,6 +165,14 @@ export class World {
     setTimeout(() => this.pods.includes(pod) && this.#start(pod), downMs);
   }
 
+  /** As `crash`, but its log keeps only what a power cut may. */
+  cutPower(pod: SimulatedPod, downMs: number) {
+    if (!pod.process) return;
+    const { folder } = pod;
+    this.crash(pod, downMs);
+    this.disk.copyAfterPowerCut(join(folder, 'log'), join(pod.folder, 'log'));
+  }
+
   /** Leaves a pod out of the routes. It goes on running, and learns of it only once its network is back. */
   giveUp(pod: SimulatedPod) {
     this.pods = this.pods.filter((each) => each !== pod);
@@ -198,6 +214,7 @@ export class World {
     jest.useRealTimers();
     for (const { process } of this.pods) process?.operator.replica.log.close();
     await settle();
+    this.disk.close();
     rmSync(this.#folder, { recursive: true, force: true });
   }
 
@@ -205,6 +222,7 @@ export class World {
     const routes: AppRoutes = {
       ...{ uid: 'uid', namespace: 'default', name: 'app', prefer: 'Quality', generation: ++this.#generation },
       operators: this.operators.map((name) => ({ name, qualityLevels: 1, minQuality: 1, minThroughputPercent: 1 })),
+      sync: this.sync,
       streams: this.streams,
       pods: this.pods.map(({ route }) => route),
     };
@@ -222,6 +240,7 @@ export class World {
     const { instance, name } = pod.route;
     const directory = new Directory(name);
     const meter = new Meter(SILENT);
+    this.meters.push(meter);
     const config = {
       version: 1 as const,
       app: { uid: 'uid', namespace: 'default', name: 'app' },

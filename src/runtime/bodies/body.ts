@@ -20,7 +20,7 @@ interface Preparable {
 
 /** Where a source puts what it takes in. */
 export interface Gate {
-  /** False while a full stream blocks. The source should then hold back until it is resumed. */
+  /** False under backpressure from a full stream, a low disk or a pause. The source should then hold back until it is resumed. */
   readonly hasRoom: boolean;
   /** It has no room because an edit has paused it, which is usually over in a moment. */
   readonly isPaused: boolean;
@@ -30,8 +30,10 @@ export interface Gate {
   /** A source's own memory is committed with its events, and moves with it. */
   recall(key: string): string | undefined;
   remember(key: string, value: string): void;
-  /** Acts once all that has been offered so far is in the log. */
-  afterCommit(action: () => void): void;
+  /** Acts once all that has been offered or remembered so far may be acknowledged: by default, once it is on the disk. */
+  whenSafe(action: () => void): void;
+  /** Resolves once the actions given to `whenSafe` have run, or a full disk has held them back. */
+  flush(): Promise<void>;
 }
 
 export interface Listener {

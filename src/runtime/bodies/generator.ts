@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import type { GeneratorSource } from '../../api/bodies.ts';
 import { monotonicMs } from '../clock.ts';
+import { idSequence } from '../events/event.ts';
 import type { Gate, Listener, SourceBody } from './body.ts';
 
 type Config = z.infer<typeof GeneratorSource>;
@@ -21,7 +22,16 @@ function generate({ rate, eventBytes, subjects, count = Infinity }: Config, gate
   let seq = Number(gate.recall('seq') ?? 0);
   let owed = 1;
   let lastMs = monotonicMs();
-  let timer = setTimeout(tick, 0);
+  let timer: NodeJS.Timeout | undefined;
+  let isClosed = false;
+
+  // Ids follow from `seq` and this, so that what a power cut undoes is made again with the same ids.
+  const run = gate.recall('run') ?? idSequence()();
+  gate.remember('run', run);
+  gate.whenSafe(() => {
+    lastMs = monotonicMs();
+    if (!isClosed) timer = setTimeout(tick, 0);
+  });
 
   function tick(): void {
     const nowMs = monotonicMs();
@@ -33,12 +43,17 @@ function generate({ rate, eventBytes, subjects, count = Infinity }: Config, gate
     for (const end = seq + due; seq < end; seq++, owed--) {
       const start = `{"seq":${seq},"pad":"`;
       const data = `${start}${padding.slice(start.length + 2)}"}`;
-      gate.offer({ subject: `subject-${seq % subjects}`, payload: { format: 'Json', data } });
+      gate.offer({ id: `${run}.${seq}`, subject: `subject-${seq % subjects}`, payload: { format: 'Json', data } });
     }
     if (due > 0) gate.remember('seq', String(seq));
     const waitMs = gate.hasRoom ? (1e3 * (1 - owed)) / rate : 10;
     if (seq < count) timer = setTimeout(tick, Math.min(Math.max(1, Math.ceil(waitMs)), MAX_TICK_MS));
   }
 
-  return { close: () => clearTimeout(timer) };
+  return {
+    close() {
+      isClosed = true;
+      clearTimeout(timer);
+    },
+  };
 }

@@ -118,7 +118,7 @@ export class HttpSource implements SourceBody {
       if (gate) {
         if (!gate.hasRoom) break;
         for (const draft of drafts) gate.offer(draft);
-        return new Promise((resolve) => gate.afterCommit(() => resolve([202, ''])));
+        return await confirm(gate);
       }
       // The pod that forwarded it will try again. Two that each took the other for active would never stop.
       if (FORWARDED_HEADER in request.headers) return [421, 'this pod is not active'];
@@ -141,6 +141,17 @@ export class HttpSource implements SourceBody {
       (error: unknown) => (errorCode(error) === 'ECONNREFUSED' ? undefined : BUSY),
     );
   }
+}
+
+/** 202 once the events are safe. On a disk that stays full they never are, and the client must send them again. */
+function confirm(gate: Gate): Promise<Reply> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, HOLD_MS, BUSY);
+    gate.whenSafe(() => {
+      clearTimeout(timer);
+      resolve([202, '']);
+    });
+  });
 }
 
 function digest(text: string): Buffer {

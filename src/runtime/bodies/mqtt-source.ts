@@ -14,20 +14,24 @@ type Config = z.infer<typeof MqttSource>;
 const SESSION_NEVER_EXPIRES = 0xffffffff;
 const RECEIVE_MAXIMUM = 1024;
 const RESUBSCRIBE_MS = 5000;
-const NOT_TAKEN = new Error('the message is left with the broker');
+
+/** Given an error, MQTT.js reads on without acknowledging the message. */
+const WITHOUT_ACK = new Error('the message is not acknowledged yet');
+
+/** A PUBACK is these two bytes and the packet id, in both versions of MQTT. */
+const PUBACK = [0x40, 2];
 
 export function mqttSource(config: Config, surroundings: Surroundings): SourceBody {
   return { isReady: true, type: config.type, listen: (gate) => new Subscription(config, surroundings, gate) };
 }
 
-/** Takes a topic's messages in a persistent session, and acknowledges each once it is in the log. */
+/** Takes a topic's messages in a persistent session, and acknowledges each once it is safe in the log. */
 class Subscription implements Listener {
   readonly #config: Config;
   readonly #gate: Gate;
   readonly #pod: Pod;
   readonly #client: MqttClient;
   #ids = new MessageIds();
-  #corked: MqttClient['stream'] | undefined;
   /** Takes the message that arrived while there was no room. MQTT.js reads no further until then. */
   #held: (() => void) | undefined;
   #resubscribe: NodeJS.Timeout | undefined;
@@ -40,10 +44,19 @@ class Subscription implements Listener {
     const properties = { sessionExpiryInterval: SESSION_NEVER_EXPIRES, receiveMaximum: RECEIVE_MAXIMUM };
     this.#client = connectBroker(config, surroundings, { clean: false, properties });
     this.#client.handleMessage = (packet, acknowledge) => this.#onMessage(packet, acknowledge);
-    this.#client.on('connect', ({ sessionPresent }) => this.#subscribe(sessionPresent));
+    // The session's name is part of every id, so it must be safe before the first message is passed on.
+    this.#client.on('connect', ({ sessionPresent }) => {
+      const { stream } = this.#client;
+      gate.whenSafe(() => {
+        if (!this.#closed && stream.writable) this.#subscribe(sessionPresent);
+      });
+    });
     // Messages may follow the broker's answer before MQTT.js says that it has connected.
     this.#client.on('packetreceive', (packet) => {
-      if (packet.cmd === 'connack') this.#ids = new MessageIds(packet.sessionPresent ? gate.recall('ids') : undefined);
+      if (packet.cmd !== 'connack' || (packet.reasonCode ?? packet.returnCode) !== 0 || this.#closed) return;
+      this.#ids = new MessageIds(packet.sessionPresent ? gate.recall('ids') : undefined);
+      gate.remember('ids', this.#ids.toString());
+      if (!packet.sessionPresent) gate.remember('qos', '');
     });
     this.#client.on('close', () => (this.#held = undefined));
   }
@@ -58,7 +71,7 @@ class Subscription implements Listener {
     this.#closed = true;
     clearTimeout(this.#resubscribe);
     this.resume();
-    await new Promise<void>((resolve) => this.#gate.afterCommit(resolve));
+    await this.#gate.flush();
     await leaveBroker(this.#client);
   }
 
@@ -85,7 +98,7 @@ class Subscription implements Listener {
 
   #onMessage(packet: IPublishPacket, acknowledge: (error?: Error) => void): void {
     if (this.#closed) {
-      acknowledge(NOT_TAKEN);
+      acknowledge(WITHOUT_ACK);
       return;
     }
     if (!this.#gate.hasRoom) {
@@ -93,18 +106,19 @@ class Subscription implements Listener {
       return;
     }
     if (!packet.retain || this.#config.retained) this.#take(packet);
-    // MQTT.js reads no message until the last is acknowledged. So that a commit can hold many, each
-    // acknowledgement is written at once, but into a socket that stays corked until the commit.
+    if (packet.messageId !== undefined) this.#acknowledgeWhenSafe(packet.messageId);
+    acknowledge(WITHOUT_ACK);
+  }
+
+  /** MQTT.js reads no message until it has acknowledged the last, which would allow one message to a sync. */
+  #acknowledgeWhenSafe(packetId: number): void {
     const { stream } = this.#client;
-    if (this.#corked !== stream) {
-      this.#corked = stream;
+    this.#gate.whenSafe(() => {
+      if (!stream.writable) return;
       stream.cork();
-      this.#gate.afterCommit(() => {
-        this.#corked = undefined;
-        stream.uncork();
-      });
-    }
-    acknowledge();
+      stream.write(Buffer.from([...PUBACK, packetId >> 8, packetId & 0xff]));
+      process.nextTick(() => stream.uncork());
+    });
   }
 
   #take({ topic: subject, payload, messageId, dup }: IPublishPacket): void {

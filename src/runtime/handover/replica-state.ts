@@ -75,10 +75,10 @@ export class ReplicaState {
     this.#task = undefined;
   }
 
-  /** Stops work for good. Afterwards the log is on the disk. */
+  /** Stops work for good. Afterwards the log is on the disk, as far as that has room. */
   async close(): Promise<void> {
     await this.stopWork();
-    this.#log.syncNow();
+    await this.#log.syncs.flush();
   }
 
   admit(channel: Channel, open: MessageOf<'open'>): void {
@@ -99,9 +99,8 @@ export class ReplicaState {
       );
     }
     const log = new Log(join(this.#directory, 'log'), this.#segmentBytes);
-    const { damagedRecords } = log;
-    meter.damagedRecords += damagedRecords;
-    if (damagedRecords > 0) meter.problem({ message: `skipped ${damagedRecords} damaged records of the log` });
+    // With no role, the log is at most a copy that was broken off.
+    if (role.kind !== 'Empty') meter.recordDamage(log.damage);
     return [role, log];
   }
 }

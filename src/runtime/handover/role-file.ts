@@ -1,8 +1,9 @@
 // `role.json`: a pod's role, beside its log.
-import { existsSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { readStored, syncFolder } from '../../protocol/stored.ts';
+import { isOutOfSpace } from '../log/disk.ts';
 import { Role } from './role.ts';
 
 const ROLE_VERSION = 1;
@@ -27,7 +28,15 @@ export function readRole(folder: string, reader: string): Role | undefined {
 /** Returns once the role would survive a power cut. */
 export function writeRole(folder: string, pod: string, role: Role): void {
   const file = join(folder, 'role.json');
-  writeFileSync(`${file}.new`, JSON.stringify({ version: ROLE_VERSION, role, pod }), { flush: true });
-  renameSync(`${file}.new`, file);
+  const text = Buffer.from(JSON.stringify({ version: ROLE_VERSION, role, pod }));
+  try {
+    writeFileSync(`${file}.new`, text, { flush: true });
+    renameSync(`${file}.new`, file);
+  } catch (error) {
+    if (!isOutOfSpace(error) || !existsSync(file)) throw error;
+    // A pod must start in order to drain a full disk. The old file's one block can be overwritten without new room.
+    const padding = Buffer.alloc(Math.max(0, statSync(file).size - text.length), ' ');
+    writeFileSync(file, Buffer.concat([text, padding]), { flag: 'r+', flush: true });
+  }
   syncFolder(folder);
 }

@@ -59,13 +59,13 @@ export async function take(replica: ReplicaState, channel: Channel, pod: PodRout
   for (; message.type !== 'seal'; [message, body] = await channel.next()) {
     if (message.type === 'records') log.import(message.segment, body);
     else if (message.type === 'sync') {
-      log.syncNow();
+      await log.sync();
       channel.send({ type: 'synced' });
     }
   }
   const { line, epoch, clockOffsetMs } = message;
   log.setClock(clockOffsetMs + channel.peerOffsetMs);
-  log.syncNow();
+  await log.sync();
   replica.assume({ kind: 'Prepared', line, epoch });
   channel.send({ type: 'prepared' });
   await channel.expect('commit');

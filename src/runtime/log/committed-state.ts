@@ -13,6 +13,11 @@ export function replacedLineOf(stream: string): string {
   return `${stream} (replaced)`;
 }
 
+export interface Progress {
+  inputs: ReadonlyMap<string, Input>;
+  spans: ReadonlyMap<string, Span>;
+}
+
 export function endOf({ seq, byte, count, length }: Entry): Mark {
   return { seq: seq + count, byte: byte + length };
 }
@@ -31,8 +36,8 @@ export class CommittedState {
   apply(head: RecordHead): void {
     this.timeMs = Math.max(this.timeMs, head.timeMs);
     this.skewMs = head.skewMs ?? this.skewMs;
+    this.stateVersion = (head.checkpoint ?? head.partOf)?.stateVersion ?? this.stateVersion;
     if (head.checkpoint) {
-      this.stateVersion = head.checkpoint.stateVersion;
       this.state.clear();
       this.stateBytes = 0;
     }
@@ -53,21 +58,11 @@ export class CommittedState {
     return Array.from(this.#spans, ([stream, { head, end }]) => [stream, head, end]);
   }
 
-  /** Whether events before `endSeq` on this stream still wait. */
-  isWaiting(stream: string, endSeq: number): boolean {
-    return endSeq > this.span(stream).head.seq;
-  }
-
-  /** Under another `stateVersion`, the state is left out. */
-  checkpoint(timeMs: number, stateVersion: number): RecordHead {
+  /** A copy of how far each stream has come, which later records do not change. */
+  progress(): Progress {
     return {
-      timeMs,
-      skewMs: this.skewMs,
-      checkpoint: { stateVersion },
-      outputs: [...this.outputs.values()],
-      spans: this.spans(),
-      inputs: [...this.inputs.values()],
-      changes: stateVersion === this.stateVersion ? [...this.state.values()] : [],
+      inputs: new Map(this.inputs),
+      spans: new Map(Array.from(this.#spans, ([stream, span]) => [stream, { ...span }])),
     };
   }
 

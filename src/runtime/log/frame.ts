@@ -4,7 +4,7 @@
 import { crc32 } from 'node:zlib';
 
 const PREFIX_BYTES = 8;
-const HEAD_START = 12;
+export const HEAD_START = 12;
 
 export interface Frame {
   head: unknown;
@@ -46,6 +46,12 @@ export function frameBytes(bytes: Buffer, offset: number): number {
 /** Reads exactly one frame. Returns undefined if it is damaged. */
 export function decodeFrame(frame: Buffer): Frame | undefined {
   if (frame.length < HEAD_START || crc32(frame.subarray(PREFIX_BYTES)) !== frame.readUInt32LE(4)) return undefined;
+  return decodeUnchecked(frame);
+}
+
+/** Reads a frame, or the start of one, with no regard to its length or checksum. */
+export function decodeUnchecked(frame: Buffer): Frame | undefined {
+  if (frame.length < HEAD_START) return undefined;
   const bodyStart = HEAD_START + frame.readUInt32LE(PREFIX_BYTES);
   try {
     return { head: JSON.parse(frame.toString('utf8', HEAD_START, bodyStart)), body: frame.subarray(bodyStart) };

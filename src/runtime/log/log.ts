@@ -1,20 +1,23 @@
 import { mkdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { monotonicMs } from '../clock.ts';
+import { checkpointRecords } from './checkpoint.ts';
+import { CommittedState, type Progress } from './committed-state.ts';
+import { isWorthCompacting, waitingBytes, waitingRecords } from './compaction.ts';
+import { Ballast, isOutOfSpace } from './disk.ts';
 import { framePieces, splitFrames } from './frame.ts';
-import { CommittedState } from './committed-state.ts';
-import { decodeRecord, type Entry, type RecordHead, stripRecord } from './record.ts';
+import { GroupCommit } from './group-commit.ts';
+import { decodeRecord, type RecordHead } from './record.ts';
+import { type Damage, recover } from './recovery.ts';
 import { Segment } from './segment.ts';
+import { type Cursor, Segments } from './segments.ts';
 
 const SEGMENT_BYTES = 4 * 1024 * 1024;
 
-/** A sealed segment is rewritten once less than this share of it still waits to be sent. */
-const COMPACT_BELOW = 0.25;
-
-/** A place to read from. It lapses when its segment is compacted or removed. */
-export interface Cursor {
-  segment: Segment;
-  offset: number;
-}
+/** As shares of a segment: the ballast, a segment on a low disk, and the zeros ahead of small syncs. */
+const BALLAST_SHARE = 1 / 4;
+const LOW_DISK_SHARE = 1 / 16;
+const PREALLOCATED_SHARE = 1 / 64;
 
 export interface LogPart {
   segment: number;
@@ -22,43 +25,53 @@ export interface LogPart {
 }
 
 /**
- * An operator's one log: its send buffer, its spool and the history of its state. Each segment opens with a
+ * An operator's write-ahead log: its send buffer, its spool and the history of its state. Each segment opens with a
  * checkpoint, so older segments are kept only for the batches in them that still wait.
  */
 export class Log {
+  readonly directory: string;
   readonly committed = new CommittedState();
-  /** Records that recovery found damaged, and skipped. */
-  damagedRecords = 0;
+  /** What recovery could not read. */
+  readonly damage: Damage;
+  readonly segments: Segments;
+  readonly syncs = new GroupCommit(() => this.#syncOnce());
+  readonly ballast: Ballast;
+  /** How far the streams had come in what is known to be on the disk. Unknown until the first sync. */
+  durable: Progress | undefined;
   /** The operator's clock less `monotonicMs()`. */
   clockOffsetMs = 0;
   /** While a successor is copying the log, nothing is removed from it. */
   pinned = false;
-  readonly #directory: string;
+  /** While set, it keeps as little on the disk as it can. */
+  isDiskLow = false;
   readonly #segmentBytes: number;
-  #segments: Segment[];
-  #rollAtBytes = 0;
-  #unsynced = false;
-  #savedSpans = '';
+  #needsCheckpoint: boolean;
+  /** A checkpoint that found no room is not tried again until the segment is this long. */
+  #retryAtBytes = 0;
+  #noted = { spans: '', synced: 0 };
+  #isReclaiming = false;
   #closed = false;
 
-  /** Recovers what the directory holds. */
+  /** Recovers what the directory holds, and changes none of it until the first write or sync. */
   constructor(directory: string, segmentBytes = SEGMENT_BYTES) {
     mkdirSync(directory, { recursive: true });
-    this.#directory = directory;
+    const { segments, damage, needsCheckpoint } = recover(directory, this.committed);
+    this.directory = directory;
+    this.damage = damage;
+    this.segments = new Segments(directory, segments);
+    this.ballast = new Ballast(join(directory, 'ballast'), Math.ceil(segmentBytes * BALLAST_SHARE));
     this.#segmentBytes = segmentBytes;
-    this.#segments = Segment.list(directory);
-    for (const segment of this.#segments) {
-      for (const frame of segment.frames()) {
-        const record = decodeRecord(frame);
-        if (record) this.#apply(segment, record.head);
-        else this.damagedRecords++;
-      }
-    }
+    this.#needsCheckpoint = needsCheckpoint;
     this.setClock(Math.max(Date.now() + this.committed.skewMs, this.committed.timeMs) - monotonicMs());
   }
 
   get isBegun(): boolean {
-    return this.#segments.length > 0;
+    return this.segments.all.length > 0;
+  }
+
+  /** Records wait in memory for room on the disk. No more work should start. */
+  get isFull(): boolean {
+    return this.segments.all.at(-1)?.file.isStalled ?? false;
   }
 
   nowMs(): number {
@@ -70,170 +83,194 @@ export class Log {
     this.committed.skewMs = this.#skewMs();
   }
 
-  /** Starts a new segment. It must be called before the first `append`. */
-  checkpoint(stateVersion = this.committed.stateVersion): void {
-    const head = this.committed.checkpoint(this.nowMs(), stateVersion);
-    const segment = this.#start((this.#segments.at(-1)?.id ?? 0) + 1);
-    segment.append(framePieces(head));
-    if (stateVersion !== this.committed.stateVersion) this.committed.apply(head);
-    this.#rollAtBytes = segment.bytes + Math.max(this.#segmentBytes, 2 * segment.bytes);
-    this.#unsynced = true;
+  /** Makes it ready for `append`. Under another `stateVersion`, the state is discarded. */
+  begin(stateVersion = this.committed.stateVersion): void {
+    this.segments.repair();
+    const isNeeded = !this.isBegun || stateVersion !== this.committed.stateVersion;
+    if ((isNeeded || this.#needsCheckpoint) && !this.checkpoint(stateVersion) && isNeeded) throw this.#noRoom();
+    this.saveProgress();
+    this.syncs.noteWrite();
+    this.syncs.request();
   }
 
-  /** Once this returns, the record survives the process. It survives the machine after the next `maintain`. */
+  /** Starts a new segment. Returns false, and goes on in the old one, if the disk has no room for that. */
+  checkpoint(stateVersion = this.committed.stateVersion): boolean {
+    this.segments.repair();
+    if (this.isFull) return false;
+    const segment =
+      this.#writeCheckpoint(stateVersion) ?? (this.ballast.release() && this.#writeCheckpoint(stateVersion));
+    if (!segment) return false;
+    this.#add(segment);
+    if (stateVersion !== this.committed.stateVersion) this.committed.apply({ timeMs: 0, checkpoint: { stateVersion } });
+    this.#needsCheckpoint = false;
+    this.syncs.noteWrite();
+    return true;
+  }
+
+  /** Unless the disk is full, the record now survives the process. It survives the machine after the next sync. */
   append(head: RecordHead, bodies: readonly Uint8Array[] = []): Cursor {
-    if (this.#newest().bytes >= this.#rollAtBytes) this.checkpoint();
-    const segment = this.#newest();
-    const cursor = { segment, offset: segment.bytes };
-    segment.append(framePieces(head, bodies));
-    this.#apply(segment, head);
-    this.#unsynced = true;
-    return cursor;
+    this.#rollIfDue();
+    this.syncs.noteWrite();
+    return this.#write(head, bodies);
   }
 
-  /** Records which events have been acknowledged, and any step of the wall clock. */
+  /** Records which events have been acknowledged, and any step of the wall clock. That is not worth a sync of its own. */
   saveProgress(): void {
     const spans = this.committed.spans();
     const text = JSON.stringify(spans);
     const skewMs = this.#skewMs();
-    if (text === this.#savedSpans && Math.abs(skewMs - this.committed.skewMs) < 50) return;
-    this.#savedSpans = text;
-    this.append({ timeMs: this.nowMs(), skewMs, spans });
+    if (text === this.#noted.spans && Math.abs(skewMs - this.committed.skewMs) < 50) return;
+    this.#noted.spans = text;
+    this.#write({ timeMs: this.nowMs(), skewMs, spans });
   }
 
-  /** Flushes the log to the disk, then frees the space of what no longer waits. */
-  async maintain(): Promise<void> {
-    if (!this.#unsynced) return;
-    this.#unsynced = false;
-    const sealed = this.#segments.slice(0, -1);
-    await Promise.all(this.#segments.map((segment) => segment.sync()));
-    if (this.pinned || this.#closed || sealed.length === 0) return;
+  /** Resolves once all that has been appended or imported is on the disk. Throws if the disk is full. */
+  async sync(): Promise<void> {
+    if (!(await this.syncs.flush())) throw this.#noRoom();
+  }
+
+  /** Frees the space of what no longer waits, but only once all that makes it needless is on the disk. */
+  async reclaim(): Promise<void> {
+    const mayChange = (): boolean => !this.pinned && !this.#closed;
+    if (this.#isReclaiming || !mayChange()) return;
+    this.#rollIfDue();
+    const progress = this.committed.progress();
+    const needless = this.#superseded().filter(
+      (each) => waitingBytes(each, progress) === 0 || isWorthCompacting(each, progress),
+    );
+    if (needless.length === 0) return;
+    this.#isReclaiming = true;
     this.saveProgress();
-    for (const segment of sealed) this.#reclaim(segment);
-  }
-
-  /** Reads the next few records and moves the cursor past them. Returns undefined at the end of the log. */
-  read(cursor: Cursor): Buffer[] | undefined {
-    for (;;) {
-      const frames = cursor.segment.read(cursor.offset);
-      for (const frame of frames) cursor.offset += frame.length;
-      if (frames.length > 0) return frames;
-      const next = this.#segments.find(({ id }) => id > cursor.segment.id);
-      if (!next) return undefined;
-      Object.assign(cursor, { segment: next, offset: 0 });
+    this.syncs.noteWrite();
+    // A full disk cannot take the progress first. Should the process die before it can, delivered events count as damaged.
+    if ((await this.syncs.flush()) || this.isFull) {
+      for (const segment of needless) await this.segments.reclaim(segment, progress, mayChange);
     }
-  }
-
-  /** `known` if it still holds, else the start of the first segment that may have the stream's events from `seq` on. */
-  seek(stream: string, seq: number, known?: Cursor): Cursor {
-    const segment = this.#segments.find(({ streams }) => (streams.get(stream)?.endSeq ?? 0) > seq) ?? this.#newest();
-    const holds = known && known.segment.id >= segment.id && this.#segments.includes(known.segment);
-    return holds ? known : { segment, offset: 0 };
+    this.#isReclaiming = false;
+    if (this.isFull) this.syncs.request();
   }
 
   /**
    * Starts a copy for a successor. Each call of the result goes on from the last, to where the log ends at that
-   * call. Of what came before the checkpoint made here, only the batches that still wait are given.
+   * call. Of what came before the latest checkpoint, only the batches that still wait are given.
    */
   export(): () => Iterable<LogPart> {
-    this.checkpoint();
-    const newest = this.#newest();
-    const cursor = { segment: this.#segments.find((each) => this.#waitingBytes(each) > 0) ?? newest, offset: 0 };
+    if (!this.checkpoint() && this.#needsCheckpoint) throw this.#noRoom();
+    const { all, newest } = this.segments;
+    const progress = this.committed.progress();
+    const cursor = { segment: all.find((each) => waitingBytes(each, progress) > 0) ?? newest, offset: 0 };
     return () => this.#parts(cursor, newest.id);
   }
 
   /** Takes in what a predecessor's `export` gave. */
   import(segmentId: number, frames: Buffer): void {
-    const segment = this.#segments.at(-1)?.id === segmentId ? this.#newest() : this.#start(segmentId);
-    segment.append([frames]);
+    if (this.segments.all.at(-1)?.id !== segmentId) this.#add(Segment.create(this.directory, segmentId));
+    const segment = this.segments.newest;
+    let end = segment.bytes;
+    segment.file.append([frames]);
+    if (this.isFull) throw this.#noRoom();
     for (const frame of splitFrames(frames)) {
-      const record = decodeRecord(frame);
-      if (!record) throw new Error("a record of the predecessor's log is damaged");
-      this.#apply(segment, record.head);
+      const head = decodeRecord(frame)?.head;
+      if (!head) throw new Error("a record of the predecessor's log is damaged");
+      if (head.checkpoint) this.#needsCheckpoint = !head.partOf;
+      this.committed.apply(head);
+      segment.index(head, (end += frame.length));
     }
-  }
-
-  /** Blocks until the newest segment is on the disk. The others were flushed as they were sealed. */
-  syncNow(): void {
-    this.#segments.at(-1)?.syncNow();
+    this.syncs.noteWrite();
   }
 
   close(): void {
     this.#closed = true;
-    this.#segments.at(-1)?.seal();
+    this.segments.abandon();
+    this.syncs.stop(() => this.segments.closeFiles());
   }
 
   /** Deletes this log, and returns an empty one in its place. */
   wipe(): Log {
     this.close();
-    rmSync(this.#directory, { recursive: true, force: true });
-    return new Log(this.#directory, this.#segmentBytes);
+    rmSync(this.directory, { recursive: true, force: true });
+    return new Log(this.directory, this.#segmentBytes);
   }
 
   *#parts(cursor: Cursor, checkpointId: number): Generator<LogPart> {
-    const { id: endId, bytes: endOffset } = this.#newest();
-    for (let frames; (cursor.segment.id - endId || cursor.offset - endOffset) < 0 && (frames = this.read(cursor));) {
+    const { id: endId, bytes: endOffset } = this.segments.newest;
+    const isBeforeEnd = (): boolean => (cursor.segment.id - endId || cursor.offset - endOffset) < 0;
+    for (let records; isBeforeEnd() && (records = this.segments.read(cursor));) {
       const segment = cursor.segment.id;
-      yield { segment, frames: segment < checkpointId ? this.#strip(frames).map(({ frame }) => frame) : frames };
+      const kept = segment < checkpointId ? waitingRecords(records, this.committed.progress()) : records;
+      yield { segment, frames: kept.map(({ frame }) => frame) };
     }
+  }
+
+  async #syncOnce(): Promise<boolean> {
+    const file = this.segments.all.at(-1)?.file;
+    file?.retry();
+    const [progress, isWhole] = [this.committed.progress(), !this.isFull];
+    if (!this.isDiskLow) file?.preallocate(Math.ceil(this.#segmentBytes * PREALLOCATED_SHARE));
+    await this.segments.sync();
+    if (isWhole) this.durable = progress;
+    return isWhole;
+  }
+
+  /** The segments before the newest confirmed checkpoint. With state, one more is kept in case that is damaged. */
+  #superseded(): Segment[] {
+    const { all } = this.segments;
+    const confirmed = all.findLast(({ follows }) => follows === undefined)?.id ?? 0;
+    const spare = this.committed.state.size > 0 && !this.isDiskLow && !this.isFull ? 1 : 0;
+    return this.#needsCheckpoint ? [] : all.filter(({ id }) => id < confirmed - spare);
+  }
+
+  /** A segment takes at least twice its checkpoint, so that a large state is not written over and over. */
+  #rollIfDue(): void {
+    const { bytes, checkpointBytes } = this.segments.newest;
+    const least = this.#segmentBytes * (this.isDiskLow ? LOW_DISK_SHARE : 1);
+    const isDue = this.#needsCheckpoint || bytes >= checkpointBytes + Math.max(least, 2 * checkpointBytes);
+    if (isDue && bytes >= this.#retryAtBytes && !this.checkpoint()) this.#retryAtBytes = bytes + least;
+  }
+
+  #writeCheckpoint(stateVersion: number): Segment | undefined {
+    const before = this.segments.all.at(-1);
+    let segment: Segment | undefined;
+    try {
+      segment = Segment.create(this.directory, (before?.id ?? 0) + 1, before?.bytes ?? 0);
+      for (const head of checkpointRecords(this.committed, this.nowMs(), stateVersion)) {
+        segment.file.append(framePieces(head));
+        segment.index(head, segment.bytes);
+        if (segment.file.isStalled) break;
+      }
+      if (!segment.file.isStalled) return segment;
+    } catch (error) {
+      if (!isOutOfSpace(error)) throw error;
+    }
+    segment?.file.remove();
+    return undefined;
+  }
+
+  #add(segment: Segment): void {
+    this.segments.add(segment);
+    this.#retryAtBytes = this.#noted.synced = 0;
+  }
+
+  #write(head: RecordHead, bodies?: readonly Uint8Array[]): Cursor {
+    const segment = this.segments.newest;
+    const cursor = { segment, offset: segment.bytes };
+    const synced = segment.syncedBytes;
+    segment.file.append(framePieces(synced > this.#noted.synced ? { ...head, synced } : head, bodies));
+    this.#noted.synced = synced;
+    if (this.isFull) {
+      this.ballast.release();
+      segment.file.retry();
+    }
+    this.committed.apply(head);
+    segment.index(head, segment.bytes);
+    return cursor;
   }
 
   #skewMs(): number {
     return Math.round(this.nowMs() - Date.now());
   }
 
-  #newest(): Segment {
-    const segment = this.#segments.at(-1);
-    if (!segment) throw new Error('the log has no checkpoint yet');
-    return segment;
-  }
-
-  #start(id: number): Segment {
-    this.#segments.at(-1)?.seal();
-    const segment = Segment.create(this.#directory, id);
-    this.#segments.push(segment);
-    return segment;
-  }
-
-  #apply(segment: Segment, head: RecordHead): void {
-    this.committed.apply(head);
-    for (const entry of head.entries ?? []) segment.index(entry);
-  }
-
-  #waitingBytes(segment: Segment): number {
-    let total = 0;
-    for (const [stream, { endSeq, bytes }] of segment.streams)
-      if (this.committed.isWaiting(stream, endSeq)) total += bytes;
-    return total;
-  }
-
-  /** Without compaction, a trickle on one stuck stream would hold all its siblings' traffic on the disk. */
-  #reclaim(segment: Segment): void {
-    if (!this.#segments.includes(segment)) return;
-    const waitingBytes = this.#waitingBytes(segment);
-    if (waitingBytes === 0) {
-      segment.remove();
-      this.#segments = this.#segments.filter((each) => each !== segment);
-    } else if (waitingBytes < segment.bytes * COMPACT_BELOW && !segment.compacted) {
-      const kept = this.#strip(segment.frames());
-      const compacted = segment.rewrite(
-        this.#directory,
-        kept.map(({ frame }) => frame),
-      );
-      for (const { entries } of kept) for (const entry of entries) compacted.index(entry);
-      this.#segments = this.#segments.map((each) => (each === segment ? compacted : each));
-    }
-  }
-
-  #strip(frames: Iterable<Buffer>): { frame: Buffer; entries: Entry[] }[] {
-    const kept = [];
-    for (const bytes of frames) {
-      const record = decodeRecord(bytes);
-      const entries = record?.head.entries?.filter(({ stream, seq, count }) =>
-        this.committed.isWaiting(stream, seq + count),
-      );
-      if (record && entries?.length) kept.push({ frame: stripRecord(record, entries), entries });
-    }
-    return kept;
+  #noRoom(): Error {
+    return new Error(`the disk of ${this.directory} is full`);
   }
 }

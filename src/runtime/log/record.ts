@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { StreamRoute } from '../../protocol/routes.ts';
-import { decodeFrame, encodeFrame } from './frame.ts';
+import { decodeFrame, decodeUnchecked, encodeFrame } from './frame.ts';
 
 const Count = z.number().min(0);
 
@@ -30,8 +30,12 @@ export const RecordHead = z.object({
   timeMs: z.number(),
   /** That clock less this node's wall clock. */
   skewMs: z.number().optional(),
-  /** Marks a record that holds everything but batches, so that no earlier record is needed for the rest. */
+  /** Marks the first record of a checkpoint, from which the state is built anew. */
   checkpoint: z.object({ stateVersion: Count }).optional(),
+  /** Marks each record of a checkpoint, with the keys that they hold in all. Without it, a checkpoint is one record. */
+  partOf: z.object({ stateVersion: Count, keys: Count }).optional(),
+  /** When this record was written, its segment was on the disk up to this offset. */
+  synced: Count.optional(),
   outputs: z.array(Output).optional(),
   /** For outgoing streams: where the unacknowledged events start and end. */
   spans: z.array(z.tuple([z.string(), Mark, Mark])).optional(),
@@ -52,6 +56,14 @@ export function decodeRecord(bytes: Buffer): LogRecord | undefined {
   const frame = decodeFrame(bytes);
   const head = frame && RecordHead.safeParse(frame.head).data;
   return head && { head, body: frame.body };
+}
+
+/** The length of a damaged record, worked out from its head, if that can still be read. */
+export function recordBytesByHead(start: Buffer): number | undefined {
+  const frame = decodeUnchecked(start);
+  const head = frame && RecordHead.safeParse(frame.head).data;
+  const bodyBytes = (head?.entries ?? []).reduce((end, { offset, length }) => Math.max(end, offset + length), 0);
+  return head && start.length - frame.body.length + bodyBytes;
 }
 
 /** The record with nothing but some of its batches. */

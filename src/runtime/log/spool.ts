@@ -1,6 +1,7 @@
 import { endOf, type Span } from './committed-state.ts';
-import type { Cursor, Log } from './log.ts';
-import { decodeRecord, type Entry, type Mark } from './record.ts';
+import type { Log } from './log.ts';
+import type { Entry, Mark } from './record.ts';
+import type { Cursor } from './segments.ts';
 
 /** How much of a spool's front is kept in memory. */
 export const WINDOW_BYTES = 512 * 1024;
@@ -75,16 +76,15 @@ export class Spool {
   }
 
   #load(): void {
-    this.#cursor = this.#log.seek(this.#stream, this.#loaded.seq, this.#cursor);
-    const frames = this.#log.read(this.#cursor);
-    if (!frames) this.#loaded = this.#span.end;
-    for (const frame of frames ?? []) {
-      const record = decodeRecord(frame);
-      for (const entry of record?.head.entries ?? []) {
-        if (!record || entry.stream !== this.#stream || entry.seq < this.#loaded.seq) continue;
+    this.#cursor = this.#log.segments.seek(this.#stream, this.#loaded.seq, this.#cursor);
+    const records = this.#log.segments.read(this.#cursor);
+    if (!records) this.#loaded = this.#span.end;
+    for (const { head, body } of records ?? []) {
+      for (const entry of head.entries ?? []) {
+        if (entry.stream !== this.#stream || entry.seq < this.#loaded.seq) continue;
         // A copy, so that a small batch does not keep all that was read with it in memory.
-        const bytes = Buffer.from(record.body.subarray(entry.offset, entry.offset + entry.length));
-        this.#keep({ ...entry, emittedMs: record.head.timeMs, bytes });
+        const bytes = Buffer.from(body.subarray(entry.offset, entry.offset + entry.length));
+        this.#keep({ ...entry, emittedMs: head.timeMs, bytes });
       }
     }
   }

@@ -3,12 +3,14 @@ import type { PodRoute } from '../../protocol/routes.ts';
 import type { JobLimits, Slice } from '../events/job.ts';
 import type { Log } from '../log/log.ts';
 import type { Pod } from '../pod.ts';
+import type { StreamContext } from '../task-context.ts';
 import type { Channel } from './channel.ts';
 import { Inlet } from './inlet.ts';
 import type { MessageOf } from './messages.ts';
 
 /** An active operator's incoming streams. */
 export class Inbox {
+  readonly #context: StreamContext;
   readonly #pod: Pod;
   readonly #log: Log;
   readonly #epoch: number;
@@ -16,9 +18,10 @@ export class Inbox {
   /** The one that was served longest ago comes first. */
   readonly #inlets = new Map<string, Inlet>();
 
-  constructor(pod: Pod, log: Log, epoch: number, onArrival: () => void) {
-    this.#pod = pod;
-    this.#log = log;
+  constructor(context: StreamContext, epoch: number, onArrival: () => void) {
+    this.#context = context;
+    this.#pod = context.pod;
+    this.#log = context.log;
     this.#epoch = epoch;
     this.#onArrival = onArrival;
   }
@@ -42,7 +45,7 @@ export class Inbox {
       else channel.close(refusal);
       return;
     }
-    const inlet = this.#inlets.get(stream) ?? new Inlet(open, this.#log, this.#pod.meter.input(open), this.#onArrival);
+    const inlet = this.#inlets.get(stream) ?? new Inlet(open, this.#context, this.#onArrival);
     this.#inlets.set(stream, inlet);
     inlet.connect(channel, open, this.#epoch);
   }
@@ -60,6 +63,11 @@ export class Inbox {
 
   rewind(): void {
     for (const inlet of this.#inlets.values()) inlet.rewind();
+  }
+
+  /** Tells each sender how far it may let go. */
+  acknowledge(): void {
+    for (const inlet of this.#inlets.values()) inlet.acknowledge();
   }
 
   announce(successor: PodRoute): void {

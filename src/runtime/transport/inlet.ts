@@ -1,20 +1,26 @@
 import { streamId } from '../../api/spec.ts';
 import type { PodRoute } from '../../protocol/routes.ts';
 import type { Directory } from '../directory.ts';
+import type { Durability } from '../durability.ts';
 import type { JobLimits, Slice } from '../events/job.ts';
 import { BATCH_BYTES } from '../events/effects.ts';
-import { replacedLineOf } from '../log/committed-state.ts';
+import { type Progress, replacedLineOf } from '../log/committed-state.ts';
 import type { Log } from '../log/log.ts';
 import type { Input, Position } from '../log/record.ts';
 import { WINDOW_BYTES } from '../log/spool.ts';
 import type { InputMeter } from '../meter.ts';
+import type { StreamContext } from '../task-context.ts';
 import type { Channel } from './channel.ts';
 import type { FencingToken } from './fencing.ts';
 import type { Message, MessageOf } from './messages.ts';
 
-/** Repeats are dropped here anyway, so a late acknowledgement costs only room in the sender's window. */
+/**
+ * A late acknowledgement costs only room in the sender's window and spool. So a trickle waits for the log's next sync,
+ * which spares an SD card; more is acknowledged after a delay; and a quarter of the sender's room, at once.
+ */
+const TRICKLE_BYTES = 8 * 1024;
 const ACK_DELAY_MS = 100;
-const ACK_BYTES = WINDOW_BYTES / 4;
+const ACK_SHARE = 1 / 4;
 
 /** A batch that has arrived. Its events before `done` are committed, and those before `taken` are being worked on. */
 interface Parcel extends Position {
@@ -25,25 +31,31 @@ interface Parcel extends Position {
   done: number;
 }
 
-/** One incoming stream: drops repeats, queues the rest, and acknowledges what has been committed. */
+/** One incoming stream: drops repeats, queues the rest, and acknowledges what is on the disk. */
 export class Inlet {
   readonly stream: string;
   readonly from: string;
   /** The sender has said that no more will come. */
   hasEnded = false;
   readonly #log: Log;
+  readonly #durability: Durability;
+  readonly #directory: Directory;
   readonly #meter: InputMeter;
   readonly #onArrival: () => void;
   #parcels: Parcel[] = [];
   #link: { channel: Channel; open: MessageOf<'open'> } | undefined;
   #ackTimer: NodeJS.Timeout | undefined;
   #unackedBytes = 0;
+  /** The last position sent on this link, once it has been accepted. */
+  #told: { position: Position | undefined } | undefined;
 
-  constructor(open: MessageOf<'open'>, log: Log, meter: InputMeter, onArrival: () => void) {
+  constructor(open: MessageOf<'open'>, { pod, log, durability }: StreamContext, onArrival: () => void) {
     this.stream = streamId(open);
     this.from = open.from;
     this.#log = log;
-    this.#meter = meter;
+    this.#durability = durability;
+    this.#directory = pod.directory;
+    this.#meter = pod.meter.input(open);
     this.#onArrival = onArrival;
   }
 
@@ -73,7 +85,15 @@ export class Inlet {
     if (this.#link?.open.line === open.line) this.#parcels = this.#parcels.filter(({ taken }) => taken > 0);
     this.#link = { channel, open };
     this.hasEnded = false;
-    channel.send({ type: 'accept', epoch, position: this.#committed() });
+    this.#told = undefined;
+    // The position in `accept` is an acknowledgement too, and what a restart has found may be only in the page cache.
+    const accept = (): void => {
+      if (this.#link?.channel !== channel) return;
+      this.#told = { position: this.#acknowledgeable() };
+      channel.send({ type: 'accept', epoch, ...this.#told });
+    };
+    if (this.#acknowledgeable() === this.#committed()) accept();
+    else this.#durability.whenAcknowledgeable(accept);
     channel.listen((message, body) => this.#onMessage(channel, open.line, message, body));
   }
 
@@ -82,7 +102,9 @@ export class Inlet {
   }
 
   disconnect(reason: string): void {
-    this.#acknowledge();
+    clearTimeout(this.#ackTimer);
+    this.#ackTimer = undefined;
+    this.acknowledge();
     this.#link?.channel.close(reason);
   }
 
@@ -127,30 +149,56 @@ export class Inlet {
     return position && { stream: this.stream, from: this.from, position };
   }
 
+  /** To be called after a commit. */
   acknowledgeSoon(): void {
-    if (this.#unackedBytes >= ACK_BYTES) this.#acknowledge();
-    else this.#ackTimer ??= setTimeout(() => this.#acknowledge(), ACK_DELAY_MS);
+    const { streams = [], operators = [] } = this.#directory.routes ?? {};
+    const { from, carries, to } = this.#link?.open ?? {};
+    const route = streams.find((each) => each.from === from && each.to === to && each.carries === carries);
+    const isUrgent = this.#unackedBytes >= ACK_SHARE * Math.min(WINDOW_BYTES, route?.maxBytes ?? Infinity);
+    // An edit that has paused an operator waits for the spools to empty.
+    const isAwaited = operators.some(({ pausedFor }) => pausedFor !== undefined);
+    if (isUrgent || isAwaited) this.#syncAndAcknowledge();
+    else if (this.#unackedBytes >= TRICKLE_BYTES || !this.#durability.holdsAcks) {
+      this.#ackTimer ??= setTimeout(() => this.#syncAndAcknowledge(), ACK_DELAY_MS);
+    }
   }
 
-  #acknowledge(): void {
+  /** Sends the latest position that may be acknowledged, if it is news. */
+  acknowledge(): void {
+    const position = this.#acknowledgeable();
+    if (position === this.#committed()) this.#unackedBytes = 0;
+    if (!position || !this.#told || position === this.#told.position) return;
+    this.#told = { position };
+    this.send({ type: 'ack', position });
+  }
+
+  #syncAndAcknowledge(): void {
     clearTimeout(this.#ackTimer);
     this.#ackTimer = undefined;
     this.#unackedBytes = 0;
-    const position = this.#committed();
-    if (position) this.send({ type: 'ack', position });
+    if (this.#durability.holdsAcks) this.#log.syncs.request();
+    this.acknowledge();
   }
 
   #committed(): Position | undefined {
-    return this.#log.committed.inputs.get(this.stream)?.position ?? this.#salvagedFrom();
+    return this.#positionIn(this.#log.committed.inputs);
+  }
+
+  #acknowledgeable(): Position | undefined {
+    return this.#positionIn(this.#durability.acknowledgeable);
+  }
+
+  #positionIn(inputs: Progress['inputs']): Position | undefined {
+    return inputs.get(this.stream)?.position ?? this.#salvagedFrom(inputs);
   }
 
   /** A salvage pod's stream starts where the lost pod's had come to, so that what did arrive is not processed again. */
-  #salvagedFrom(): Position | undefined {
+  #salvagedFrom(inputs: Progress['inputs']): Position | undefined {
     const open = this.#link?.open;
     if (open?.salvages === undefined) return undefined;
     const original = streamId({ ...open, from: open.salvages });
     return [original, replacedLineOf(original)]
-      .map((stream) => this.#log.committed.inputs.get(stream)?.position)
+      .map((stream) => inputs.get(stream)?.position)
       .find((position) => position?.line === open.line && position.epoch <= open.epoch);
   }
 
@@ -160,7 +208,8 @@ export class Inlet {
     const { epoch, seq, count } = message;
     const seen = this.#seenOf(line, message);
     if (seen >= count) {
-      this.acknowledgeSoon();
+      this.#told &&= { position: undefined };
+      this.#ackTimer ??= setTimeout(() => this.#syncAndAcknowledge(), ACK_DELAY_MS);
       return;
     }
     const emittedMs = message.emittedMs - channel.peerOffsetMs + this.#log.clockOffsetMs;

@@ -3,23 +3,23 @@ import type { Effects, Outlet } from '../events/effects.ts';
 import { endOf } from '../log/committed-state.ts';
 import type { Log } from '../log/log.ts';
 import type { Entry, Input, Mark, Output } from '../log/record.ts';
-import type { Pod } from '../pod.ts';
+import type { StreamContext } from '../task-context.ts';
 import type { FencingToken } from './fencing.ts';
 import { Sender } from './sender.ts';
 
 /** Commits an active operator's work to its log, and sends each outgoing stream from there. */
 export class Outbox {
   outlets: Outlet[] = [];
-  readonly #pod: Pod;
+  readonly #context: StreamContext;
   readonly #log: Log;
   readonly #fencingToken: FencingToken;
   readonly #onRoom: () => void;
   readonly #senders = new Map<string, Sender>();
 
   /** `onRoom` is called when the outbox may have stopped blocking. */
-  constructor(pod: Pod, log: Log, fencingToken: FencingToken, onRoom: () => void) {
-    this.#pod = pod;
-    this.#log = log;
+  constructor(context: StreamContext, fencingToken: FencingToken, onRoom: () => void) {
+    this.#context = context;
+    this.#log = context.log;
     this.#fencingToken = fencingToken;
     this.#onRoom = onRoom;
   }
@@ -27,6 +27,10 @@ export class Outbox {
   get isBlocking(): boolean {
     for (const sender of this.#senders.values()) if (sender.isBlocking) return true;
     return false;
+  }
+
+  get longestSpoolBytes(): number {
+    return Math.max(0, ...Array.from(this.#senders.values(), ({ spooledBytes }) => spooledBytes));
   }
 
   get isEmpty(): boolean {
@@ -64,7 +68,7 @@ export class Outbox {
 
   /** Opens and closes streams as the routes say. A removed operator keeps the streams that it had, to drain by. */
   reroute(): void {
-    const { config, directory } = this.#pod;
+    const { config, directory } = this.#context.pod;
     const { outputs } = this.#log.committed;
     if (directory.operator(config.instance)) {
       const wanted = new Map<string, Output>();
@@ -80,12 +84,15 @@ export class Outbox {
       }
     }
     for (const [stream, output] of outputs) {
-      const sender =
-        this.#senders.get(stream) ?? new Sender(this.#pod, this.#log, this.#fencingToken, output, this.#onRoom);
+      const sender = this.#senders.get(stream) ?? new Sender(this.#context, this.#fencingToken, output, this.#onRoom);
       sender.output = output;
       this.#senders.set(stream, sender);
     }
     this.outlets = outletsOf(outputs);
+  }
+
+  pump(): void {
+    for (const sender of this.#senders.values()) sender.pump();
   }
 
   review(isFinished: boolean): void {

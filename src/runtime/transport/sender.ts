@@ -1,10 +1,13 @@
 import { streamId } from '../../api/spec.ts';
+import type { Durability } from '../durability.ts';
 import { BATCH_BYTES } from '../events/effects.ts';
-import type { Cursor, Log } from '../log/log.ts';
+import type { Log } from '../log/log.ts';
 import type { Output, Position } from '../log/record.ts';
+import type { Cursor } from '../log/segments.ts';
 import { type Batch, Spool, WINDOW_BYTES } from '../log/spool.ts';
 import type { DropReason, OutputMeter } from '../meter.ts';
 import type { Pod } from '../pod.ts';
+import type { StreamContext } from '../task-context.ts';
 import { Allowance } from './allowance.ts';
 import type { Channel } from './channel.ts';
 import type { FencingToken } from './fencing.ts';
@@ -30,6 +33,7 @@ export class Sender {
   output: Output;
   readonly #pod: Pod;
   readonly #log: Log;
+  readonly #durability: Durability;
   readonly #spool: Spool;
   readonly #uplink: Uplink;
   readonly #meter: OutputMeter;
@@ -41,20 +45,25 @@ export class Sender {
   #sent = 0;
   /** Why the batches in flight that have left the spool did so. They are lost only if the connection is. */
   #releasedFor: DropReason = 'full';
+  /** The receiver has acknowledged the stream up to here, if that is known. */
+  #ackedSeq = 0;
   #paceTimer: NodeJS.Timeout | undefined;
   #endedOn: Channel | undefined;
   #noReceiverSinceMs: number | undefined;
 
   /** `onRoom` is called when the spool has shrunk. */
-  constructor(pod: Pod, log: Log, fencingToken: FencingToken, output: Output, onRoom: () => void) {
+  constructor({ pod, log, durability }: StreamContext, fencingToken: FencingToken, output: Output, onRoom: () => void) {
     const { to, carries } = output.route;
     const { instance: from, operator, salvages } = pod.config;
     const stream = streamId(output.route);
     this.output = output;
     this.#pod = pod;
     this.#log = log;
+    this.#durability = durability;
     this.#meter = pod.meter.output(output.route);
-    this.#spool = new Spool(log, stream, (events) => (this.#meter.dropped.damaged += events));
+    this.#spool = new Spool(log, stream, (events) => this.#countDropped('damaged', events));
+    const neverDrops = output.route.whenFull === 'Block' && output.route.maxAgeSeconds === undefined;
+    if (neverDrops) this.#ackedSeq = log.committed.span(stream).head.seq;
     const acknowledge = (position: Position | undefined): void => {
       if (position?.line === fencingToken.line) this.#release(position);
       this.pump();
@@ -66,7 +75,7 @@ export class Sender {
       {
         onConnect: (position) => {
           pod.logger.info('stream connected', { stream, waitingEvents: this.#spool.events });
-          if (position?.line === fencingToken.line) this.#release(position);
+          if (position?.line === fencingToken.line) this.#resumeAt(position);
           const nowMs = log.nowMs();
           if (nowMs - (this.#spool.at(0)?.emittedMs ?? nowMs) > OUTAGE_MS) this.#pace.begin(nowMs);
           acknowledge(undefined);
@@ -90,6 +99,10 @@ export class Sender {
 
   get isEmpty(): boolean {
     return this.#spool.events === 0 && this.#inFlight.length === 0;
+  }
+
+  get spooledBytes(): number {
+    return this.#spool.bytes;
   }
 
   get isBlocking(): boolean {
@@ -152,7 +165,7 @@ export class Sender {
     this.#keepCadence(nowMs);
     while (this.#inFlightBytes < WINDOW_BYTES && !this.#paceTimer) {
       const batch = this.#spool.at(this.#sent);
-      if (!batch) {
+      if (!batch || !this.#durability.maySend(batch.stream, batch.seq + batch.count)) {
         this.#pace.end();
         return;
       }
@@ -186,12 +199,21 @@ export class Sender {
     }, ms);
   }
 
+  /** A receiver that is behind its own acknowledgements has lost the tail of its log, and only its senders can tell. */
+  #resumeAt(position: Position): void {
+    const count = Math.max(0, this.#ackedSeq - position.seq);
+    this.#pod.meter.lose({ unit: 'events', cause: 'rolledBack', to: this.output.route.to, count });
+    this.#ackedSeq -= count;
+    this.#release(position);
+  }
+
   #release({ epoch, seq }: Position): void {
     for (let batch; (batch = this.#inFlight[0] ?? this.#spool.at(0));) {
       if (batch.epoch > epoch || (batch.epoch === epoch && batch.seq + batch.count > seq)) return;
       if (this.#inFlight.length === this.#sent) this.#shiftSpool();
       if (this.#inFlight.shift()) this.#inFlightBytes -= batch.length;
       this.#meter.delivered += batch.count;
+      this.#ackedSeq = batch.seq + batch.count;
     }
   }
 
@@ -204,10 +226,15 @@ export class Sender {
 
   #dropWhile(reason: DropReason, test: (oldest: Batch) => boolean): void {
     for (let batch; (batch = this.#spool.at(0)) && test(batch);) {
-      if (this.#sent === 0) this.#meter.dropped[reason] += batch.count;
+      if (this.#sent === 0) this.#countDropped(reason, batch.count);
       else this.#releasedFor = reason;
       this.#shiftSpool();
     }
+  }
+
+  #countDropped(cause: DropReason, count: number): void {
+    this.#meter.dropped[cause] += count;
+    this.#pod.meter.lose({ unit: 'events', cause, to: this.output.route.to, count });
   }
 
   #shiftSpool(): void {
@@ -220,7 +247,7 @@ export class Sender {
   }
 
   #forgetInFlight(): void {
-    this.#meter.dropped[this.#releasedFor] += this.#releasedEvents();
+    this.#countDropped(this.#releasedFor, this.#releasedEvents());
     this.#inFlight = [];
     this.#inFlightBytes = 0;
     this.#sent = 0;

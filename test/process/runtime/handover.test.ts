@@ -89,7 +89,7 @@ test('at whatever instant of a hand-over either pod crashes, the count stays exa
   for (let instant = 0; instant < 48; instant++) {
     const pods = [world.podsOf('count')[0], world.add('count')];
     await world.until('the copy to begin', () => pods[1].process.operator.replica.log.isBegun);
-    if (instant < 44) await world.run(10 * (instant >> 2));
+    if (instant < 44) await world.run(10 * (instant >> 1));
     else await world.until('the commit', () => pods[1].process.operator.isReady);
     rolesAtCrash.add(pods.map(({ process }) => process.operator.replica.role.kind).join(' to '));
     world.crash(pods[instant % 2], 100);

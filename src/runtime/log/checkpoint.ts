@@ -1,0 +1,67 @@
+// A checkpoint opens each segment, and holds all that earlier records add up to, but for their batches:
+//
+//   the streams' progress | the state, in parts | the streams' progress again
+//
+// The parts are small, so writing, reading and sending one takes memory that does not grow with the state.
+import { type Change, changeBytes } from '../events/effects.ts';
+import type { CommittedState } from './committed-state.ts';
+import type { RecordHead } from './record.ts';
+import type { Segment } from './segment.ts';
+
+const PART_BYTES = 64 * 1024;
+
+/** The state in parts of a bounded size. */
+export function* stateParts(changes: Iterable<Change>): Generator<Change[]> {
+  let part: Change[] = [];
+  let bytes = 0;
+  for (const change of changes) {
+    part.push(change);
+    bytes += changeBytes(change);
+    if (bytes < PART_BYTES) continue;
+    yield part;
+    [part, bytes] = [[], 0];
+  }
+  if (part.length > 0) yield part;
+}
+
+/** Under another `stateVersion`, the state is left out. */
+export function* checkpointRecords(
+  committed: CommittedState,
+  timeMs: number,
+  stateVersion: number,
+): Generator<RecordHead> {
+  const state = stateVersion === committed.stateVersion ? committed.state : new Map<string, Change>();
+  const partOf = { stateVersion, keys: state.size };
+  const progress = {
+    timeMs,
+    skewMs: committed.skewMs,
+    partOf,
+    outputs: [...committed.outputs.values()],
+    spans: committed.spans(),
+    inputs: [...committed.inputs.values()],
+  };
+  yield { ...progress, checkpoint: { stateVersion } };
+  for (const changes of stateParts(state.values())) yield { timeMs, partOf, changes };
+  yield progress;
+}
+
+export type CheckpointHealth =
+  | { kind: 'Whole' }
+  /** `missingKeys` is 0 if too little is left to tell. */
+  | { kind: 'Damaged'; missingKeys: number }
+  /** The segment has been compacted to its batches. */
+  | { kind: 'Absent' };
+
+export function inspectCheckpoint(segment: Segment): CheckpointHealth {
+  let [keys, foundKeys, hasProgress] = [0, 0, false];
+  for (const { head, offset } of segment.records()) {
+    if (!head.partOf) {
+      if (offset === 0) return { kind: head.checkpoint ? 'Whole' : 'Absent' };
+      break;
+    }
+    keys = head.partOf.keys;
+    foundKeys += head.changes?.length ?? 0;
+    hasProgress ||= head.spans !== undefined;
+  }
+  return hasProgress && foundKeys === keys ? { kind: 'Whole' } : { kind: 'Damaged', missingKeys: keys - foundKeys };
+}
