@@ -1,6 +1,6 @@
 // How far is the controller from an oracle that knows each interval's load beforehand and moves for nothing? Simulated.
 import { formatTable } from '../../src/cli/table.ts';
-import { intervalSecondsOf } from '../../src/policy/estimate/snapshot.ts';
+import { intervalSecondsOf } from '../../src/policy/time.ts';
 import { findNode } from '../../src/model/cluster.ts';
 import { sum } from '../../src/model/estimators.ts';
 import { evaluate } from '../../src/model/evaluate.ts';

@@ -2,7 +2,7 @@
 import type { StreamAppSpec } from '../../src/api/spec.ts';
 import { Wiring } from '../../src/api/wiring.ts';
 import { formatTable } from '../../src/cli/table.ts';
-import { intervalSecondsOf } from '../../src/policy/estimate/snapshot.ts';
+import { intervalSecondsOf } from '../../src/policy/time.ts';
 import { clusterOf } from '../../src/model/cluster.ts';
 import { sum } from '../../src/model/estimators.ts';
 import { pipelineOf } from '../../src/model/pipeline.ts';

@@ -2,7 +2,7 @@ import { PaperScheduler } from '../../src/qos/paper/scheduler.ts';
 import { greedy } from '../../src/qos/policy.ts';
 import { SspScheduler } from '../../src/qos/scheduler.ts';
 import { PiController, type PiTuning, runFixed, runOracle, settingAt } from '../../src/simulator/drift/baselines.ts';
-import { type Outcome, run } from '../../src/simulator/drift/run.ts';
+import { type SlotResult, run } from '../../src/simulator/drift/run.ts';
 import { pool, score } from '../../src/simulator/drift/score.ts';
 import type { Workload } from '../../src/simulator/drift/workloads.ts';
 
@@ -41,9 +41,10 @@ export function tunePi(workloads: Workload[]): PiTuning {
   });
 }
 
-export function runContender(contender: Contender, workload: Workload, tuning: PiTuning): Outcome[] {
+export function runContender(contender: Contender, workload: Workload, tuning: PiTuning): SlotResult[] {
   const { family, slots } = workload;
-  const fixedAt = (dial: number): Outcome[] => runFixed(workload, settingAt(dial, family, slots[0]?.tasks.length ?? 0));
+  const fixedAt = (dial: number): SlotResult[] =>
+    runFixed(workload, settingAt(dial, family, slots[0]?.tasks.length ?? 0));
   switch (contender) {
     case 'oracle':
       return runOracle(workload);

@@ -2,12 +2,12 @@
 import { PaperScheduler } from '../../src/qos/paper/scheduler.ts';
 import { SspScheduler } from '../../src/qos/scheduler.ts';
 import type { Scheduler } from '../../src/qos/slot.ts';
-import { type Outcome, run } from '../../src/simulator/drift/run.ts';
+import { type SlotResult, run } from '../../src/simulator/drift/run.ts';
 import type { Workload } from '../../src/simulator/drift/workloads.ts';
 import { lineChart } from '../support/plot.ts';
 
 interface Recording {
-  outcomes: Outcome[];
+  outcomes: SlotResult[];
   updates: number[];
 }
 

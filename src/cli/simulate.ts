@@ -3,7 +3,7 @@ import { parse } from '../api/parse.ts';
 import { formatPath } from '../api/problem.ts';
 import type { StreamApp } from '../api/streamapp.ts';
 import { formatSeconds, parseSeconds } from '../api/units.ts';
-import { intervalSecondsOf } from '../policy/estimate/snapshot.ts';
+import { intervalSecondsOf } from '../policy/time.ts';
 import { type Cluster, clusterOf } from '../model/cluster.ts';
 import { sum } from '../model/estimators.ts';
 import { flowOf } from '../model/flow.ts';

@@ -1,8 +1,11 @@
 // What `step` answers. It is plain data, so that it can be sent from a worker thread.
 import type { Migration } from '../api/progress.ts';
-import type { DecisionRecord, StreamAppStatus } from '../api/status.ts';
+import type { StreamAppStatus } from '../api/status.ts';
+import type { DecisionEvent, Note } from './messages.ts';
 import type { PolicyState } from './state.ts';
 import type { Resources } from './observe/observation.ts';
+
+export type { Note };
 
 export interface Decision {
   /** For the next call. */
@@ -14,15 +17,15 @@ export interface Decision {
   /** The pods and claims that are given up, so that their successors do not wait for them. */
   lost: readonly { operator: string; node: string }[];
   /** What was decided in this call, for Events and `status.decisions`. */
-  records: readonly Report[];
+  records: readonly DecisionEvent[];
   /** Write it before any pin. It is rounded, and changes only when a figure has moved well away from it. */
-  status: ControlStatus;
+  status: PolicyStatus;
   /** For the conditions of the same names, the gravest first. */
   degraded: readonly Note[];
   reconciling: readonly Note[];
   /** Why no move is starting. Absent while a plan is being carried out. */
   holding?: Note;
-  claims: Claims;
+  claims: CapacityClaims;
   moving: readonly Migration[];
   /** When to call again, if nothing changes sooner. */
   nextStepSeconds: number;
@@ -30,24 +33,14 @@ export interface Decision {
   evaluation?: Assessment;
 }
 
-export interface Note {
-  /** The cause, in one word. */
-  reason: string;
-  message: string;
-}
-
-export interface Report extends DecisionRecord {
-  type: 'Normal' | 'Warning';
-}
-
 /** Of each operator it fills in `profile`, `homeSite`, `homePlacement` and the latencies; of each stream, `profile`. */
-export type ControlStatus = Pick<
+export type PolicyStatus = Pick<
   StreamAppStatus,
   'measuredLatency' | 'predictedLatency' | 'operators' | 'streams' | 'recommendation' | 'progress'
 >;
 
 /** What an app takes of the cluster. An operator that moves, or is about to, counts on both nodes. */
-export interface Claims {
+export interface CapacityClaims {
   nodes: ReadonlyMap<string, NodeClaim>;
   /** By node, the cores that its `workload` operators use. An agent cannot tell their load from a stranger's. */
   workloadCores: ReadonlyMap<string, number>;

@@ -1,6 +1,31 @@
+// The notes and Events in which the policy explains itself.
 import type { Migration } from '../api/progress.ts';
+import { type DecisionRecord, MAX_MESSAGE_LENGTH } from '../api/status.ts';
+import { timeOf } from './time.ts';
 
 const MOST_LISTED = 5;
+
+/** The reason and the message of a condition. */
+export interface Note {
+  /** The cause, in one word. */
+  reason: string;
+  message: string;
+}
+
+/** A decision, as it goes into an Event and `status.decisions`. */
+export interface DecisionEvent extends DecisionRecord {
+  type: 'Normal' | 'Warning';
+}
+
+export function eventOf(
+  nowSeconds: number,
+  type: DecisionEvent['type'],
+  { reason, message }: Note,
+  migrations?: Migration[],
+): DecisionEvent {
+  const time = timeOf(Math.floor(nowSeconds));
+  return { time, type, reason, message: message.slice(0, MAX_MESSAGE_LENGTH), ...(migrations && { migrations }) };
+}
 
 /** Joins some phrases, and only counts those past the first few. */
 export function list(phrases: readonly string[], separator = ', '): string {

@@ -1,9 +1,35 @@
 import type { Migration, Progress } from '../api/progress.ts';
 import type { Recommendation, StreamAppStatus } from '../api/status.ts';
-import type { Note } from './decision.ts';
-import type { Figures } from './report/status-metrics.ts';
-import type { Home } from './observe/home.ts';
+import type { Placement } from '../model/problem.ts';
 import type { Measurement } from './estimate/measurement.ts';
+import type { Note } from './messages.ts';
+import type { Home } from './observe/home.ts';
+import { parseStatusMetrics, type StatusMetrics } from './status-metrics.ts';
+
+/** Where operators are pinned, and the plan that is moving them. Stages take one and return the next. */
+export interface MigrationState {
+  readonly pins: Placement;
+  readonly progress: Progress;
+}
+
+/** What recent plans have come to. A plan is acted on only once several in a row agree. */
+export interface PlanHistory {
+  /** How many plans in a row have been worth carrying out, for one reason. */
+  streak?: { reason: string; plans: number };
+  /** How many plans in a row have found the placement overloaded. */
+  overloadStreak: number;
+  /** The best plan of the latest search. */
+  best?: { migrations: readonly Migration[]; gainPercent: number };
+  recommendation?: Recommendation;
+  /** Why no move is starting. */
+  holding?: Note;
+}
+
+/** A repair that found no room. It is not searched for again before the next plan is due. */
+export interface FailedRepair {
+  key: string;
+  notes: readonly Note[];
+}
 
 /** An operator has been sent away from a Ready node, where no live pod can hand over what its claim holds. */
 export interface ClaimWait {
@@ -14,82 +40,59 @@ export interface ClaimWait {
 }
 
 /** What one call of `step` leaves for the next. Only what `restore` reads from the status needs to last. */
-export interface PolicyState {
-  progress: Progress;
+export interface PolicyState extends MigrationState {
   homes: ReadonlyMap<string, Home>;
-  /** The figures in the status. */
-  figures: Figures;
-  /** How many more times the figures may be refreshed soon. */
+  /** The measured figures that the status shows. */
+  published: StatusMetrics;
+  /** A token bucket: how many more times `published` may be refreshed soon. */
   refreshCredit: number;
-  recommendation?: Recommendation;
 
-  /** When `step` first saw this memory. */
+  /** When `step` first saw this state. */
   startedSeconds?: number;
-  pins: ReadonlyMap<string, string>;
+  lastPlanSeconds: number;
   measurements: ReadonlyMap<string, Measurement>;
   /** The latest estimate, which stands while a move leaves no transit times to go by. */
   hopOverheadSeconds?: number;
   /** Since when nothing has moved, restarted or caught up. */
   calmSinceSeconds: number;
-  lastPlanSeconds: number;
-  /** How many plans in a row have been worth carrying out, for one reason. */
-  streak?: { reason: string; plans: number };
-  /** How many plans in a row have found the placement overloaded. */
-  overloadStreak: number;
-  /** The plan on trial has been found worse once. */
-  doubted: boolean;
-  /** The last repair that found no room. It is not tried again before the next plan. */
-  failedRepair?: { key: string; notes: readonly Note[] };
+  history: PlanHistory;
+  /** The plan being verified has been found worse once. */
+  hasFailedTrial: boolean;
+  failedRepair?: FailedRepair;
   /** By operator. */
   claimWaits: ReadonlyMap<string, ClaimWait>;
-  holding?: Note;
   /** The sinks that miss their targets. */
-  late: readonly string[];
+  lateSinks: readonly string[];
   /** The messages of the warnings that stand, each of which has been recorded once. */
   warned?: readonly string[];
-  /** The best plan of the latest search. */
-  best?: { migrations: readonly Migration[]; gainPercent: number };
-  /** Since the memory was made. */
-  searches: number;
 }
 
-/** The memory for a new app, or for one that an earlier controller has looked after. */
+/** The state of a new app, or of one that an earlier controller has looked after. */
 export function restore(status: StreamAppStatus = {}): PolicyState {
-  const { recommendation, measuredLatency, predictedLatency, operators = [], streams = [] } = status;
+  const { recommendation, operators = [] } = status;
+  // Waits are dated afresh by each controller.
   const { waitingFor, ...progress } = status.progress ?? {};
   return {
+    pins: new Map(Object.entries(status.placement ?? {})),
     progress,
     homes: new Map(
       operators.flatMap(({ name, homeSite: site, homePlacement: digest }) =>
         site === undefined || digest === undefined ? [] : [[name, { site, digest }]],
       ),
     ),
-    figures: {
-      measuredLatency,
-      predictedLatency,
-      operators: operators.map(({ name, profile, measuredLatency, predictedLatency }) => ({
-        name,
-        profile,
-        measuredLatency,
-        predictedLatency,
-      })),
-      streams: streams.map(({ from, to, carries, profile }) => ({ from, to, carries, profile })),
-    },
+    published: parseStatusMetrics(status),
     refreshCredit: Infinity,
-    recommendation,
-    pins: new Map(Object.entries(status.placement ?? {})),
+    lastPlanSeconds: -Infinity,
     measurements: new Map(),
     calmSinceSeconds: -Infinity,
-    lastPlanSeconds: -Infinity,
-    overloadStreak: 0,
-    doubted: false,
+    history: { overloadStreak: 0, recommendation },
+    hasFailedTrial: false,
     claimWaits: new Map(),
-    late: [],
-    searches: 0,
+    lateSinks: [],
   };
 }
 
 /** A placement with some moves made, in order. */
-export function withMoves(pins: ReadonlyMap<string, string>, moves: readonly Migration[]): Map<string, string> {
+export function withMoves(pins: Placement, moves: readonly Pick<Migration, 'operator' | 'to'>[]): Placement {
   return new Map([...pins, ...moves.map(({ operator, to }) => [operator, to] as const)]);
 }

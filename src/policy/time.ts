@@ -1,3 +1,12 @@
+import type { StreamAppSpec } from '../api/spec.ts';
+import { parseSeconds } from '../api/units.ts';
+
+/** The time between two plans for an app. */
+export function intervalSecondsOf({ placement }: StreamAppSpec): number {
+  return Math.max(1, parseSeconds(placement.interval));
+}
+
+/** In RFC 3339. */
 export function timeOf(seconds: number): string {
   return new Date(Math.round(seconds * 1000)).toISOString().replace('.000Z', 'Z');
 }

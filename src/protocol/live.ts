@@ -100,6 +100,12 @@ const LiveOperator = z.object({
   held: z.string().optional(),
   /** The nodes that it is kept off for now, beyond those that are not Ready or not measured, and why. */
   keptOff: z.array(z.object({ nodes: Names, why: z.string() })).optional(),
+  /** It should have left its node, and has nowhere to go. */
+  isStranded: z.boolean().optional(),
+  /** What a move would have to copy. */
+  stateBytes: z.number().optional(),
+  /** How its input rate varies, for the load margins that a move is judged at. */
+  loadVariation: z.object({ relativeDeviation: z.number(), longTermEventsPerSecond: z.number().optional() }).optional(),
   /** The node of the pod that has its events. In a move, that is not yet the node that it is pinned to. */
   activeNode: z.string().optional(),
   quality: z.object({ level: z.number(), levels: z.number() }).optional(),

@@ -2,7 +2,8 @@
 import type { Migration } from '../api/progress.ts';
 import type { Operator, StreamAppSpec } from '../api/spec.ts';
 import type { StreamAppStatus } from '../api/status.ts';
-import type { Decision, Report } from '../policy/decision.ts';
+import type { Decision } from '../policy/decision.ts';
+import type { DecisionEvent } from '../policy/messages.ts';
 import { reports } from '../policy/decide/preconditions.ts';
 import { type PolicyState, restore } from '../policy/state.ts';
 import type { Observation, OperatorObservation } from '../policy/observe/observation.ts';
@@ -46,7 +47,7 @@ export class Simulation {
   distort: (observation: Observation) => Observation = (observation) => observation;
   state: PolicyState;
   decision: Decision | undefined;
-  readonly records: (Report & { seconds: number })[] = [];
+  readonly records: (DecisionEvent & { seconds: number })[] = [];
   /** Every change of a pin. */
   readonly moves: (Migration & { seconds: number })[] = [];
   /** Each time that an operator went on without its log, and so without its state. */

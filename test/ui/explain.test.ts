@@ -125,6 +125,52 @@ describe('a what-if', () => {
     expect(ask('alarm', 'pi-2').verdict).toMatchObject({ worthwhile: false, reason: 'NoGain' });
     expect(ask('smooth', 'pi-1', ({ status }) => (status.placement.smooth = 'cloud-1')).verdict.worthwhile).toBe(true);
   });
+
+  describe("goes by the controller's rules", () => {
+    const toPlant = (change) =>
+      ask('smooth', 'pi-1', (facts) => {
+        facts.status.placement.smooth = 'cloud-1';
+        change(facts);
+      }).verdict.reason;
+
+    test.each([
+      [0, 'Locality'],
+      [0.15, 'NoMargin'],
+      [0.3, 'NoMargin'],
+    ])(
+      'for the load margins: at a deviation of %d, a move that fills 80%% of a core is %s',
+      (relativeDeviation, reason) => {
+        const change = ({ pipeline, operators }) => {
+          pipeline.operators[1].profile.cpuSecondsPerEvent = 0.0016;
+          operators[0].loadVariation = { relativeDeviation };
+        };
+        expect(toPlant(change)).toBe(reason);
+      },
+    );
+
+    test.each([
+      [0, 'LatencyGain'],
+      [1e9, 'MoveTooCostly'],
+    ])('for the time to copy %d bytes of state: %s', (stateBytes, reason) => {
+      const change = ({ pipeline, operators }) => {
+        pipeline.policy.locality = 'Anywhere';
+        operators[1].stateBytes = stateBytes;
+      };
+      expect(toPlant(change)).toBe(reason);
+    });
+
+    test.each([
+      [undefined, 'NoRelief'],
+      [true, 'Locality'],
+    ])('for an operator that blocks a drain: with isStranded %s, a move of another is %s', (isStranded, reason) => {
+      const change = ({ topology, status, operators }) => {
+        topology.nodes[2].taints = [{ key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' }];
+        status.placement.alarm = 'pi-2';
+        operators[2].isStranded = isStranded;
+      };
+      expect(toPlant(change)).toBe(reason);
+    });
+  });
 });
 
 describe('a snapshot', () => {

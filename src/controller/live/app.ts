@@ -1,15 +1,9 @@
 // One app in the live view: what `step` would start from, were it called now.
 import type { Operator } from '../../api/spec.ts';
-import { whyHeld } from '../../policy/migrate/migrate.ts';
-import { absorb, observedPins } from '../../policy/estimate/estimate.ts';
-import { Snapshot } from '../../policy/estimate/snapshot.ts';
-import { barredNodes } from '../../policy/migrate/backoff.ts';
-import { tooSlowFor } from '../../policy/estimate/qos-pressure.ts';
-import type { Turn } from '../../policy/turn.ts';
+import type { Snapshot } from '../../policy/estimate/snapshot.ts';
+import { inspect } from '../../policy/inspect.ts';
 import { findNode } from '../../model/cluster.ts';
 import { valueOf } from '../../model/estimators.ts';
-import type { Evaluation } from '../../model/evaluate.ts';
-import { plan } from '../../placement/plan.ts';
 import { LIVE_VERSION, type LiveApp, type LiveOperator } from '../../protocol/live.ts';
 import type { App } from '../app.ts';
 import { activePod, type PodFacts } from '../agents/pod-facts.ts';
@@ -28,14 +22,10 @@ export function liveApp(world: World, app: App, { limits, hasEverySite, nowSecon
   if (!app.accepted) return undefined;
   const { spec, generation } = app.accepted;
   const { observation } = observe(world, app, spec, limits, nowSeconds);
-  const pins = observedPins(observation, app.memory);
-  const memory = absorb(app.memory, observation, pins, nowSeconds);
-  const snapshot = new Snapshot(observation, memory, pins, nowSeconds);
-  const turn: Turn = { snapshot, memory, pins, planner: plan, isDue: false, records: [], degraded: [] };
-  const present = snapshot.evaluate(pins);
+  const { snapshot, factorsOf } = inspect(app.memory, observation, nowSeconds);
   const pods = world.podsOf(app.ref, nowSeconds);
   const cluster = hasEverySite ? observeEverySite(world, app, nowSeconds) : observation.cluster;
-  const { best, holding, measurements } = memory;
+  const { best, holding } = app.memory.history;
   return {
     version: LIVE_VERSION,
     generation,
@@ -45,11 +35,11 @@ export function liveApp(world: World, app: App, { limits, hasEverySite, nowSecon
     status: app.status,
     operators: spec.operators.map((operator) => ({
       name: operator.name,
-      ...restraintsOf(turn, present, operator.name),
-      ...measurementsOf(turn, operator.name),
+      ...factorsOf(operator.name),
+      ...measurementsOf(snapshot, operator.name),
       ...reportOf(operator, activePod(pods.get(operator.name) ?? [])),
     })),
-    transits: [...measurements.values()].flatMap(({ transits }) =>
+    transits: [...snapshot.measurements.values()].flatMap(({ transits }) =>
       [...transits].map(([stream, { recent }]) => ({ stream, seconds: valueOf(recent) })),
     ),
     holding,
@@ -57,25 +47,11 @@ export function liveApp(world: World, app: App, { limits, hasEverySite, nowSecon
   };
 }
 
-function restraintsOf(turn: Turn, present: Evaluation, name: string): Partial<LiveOperator> {
-  const { snapshot, memory, pins } = turn;
-  const keptOff = [
-    { nodes: [...barredNodes(turn, name)], why: 'a move there was lately taken back' },
-    { nodes: tooSlowFor(snapshot, present, name), why: 'its quality would have to be lowered there' },
-  ];
-  return {
-    homeSite: memory.homes.get(name)?.site,
-    onlyNodes: snapshot.seen(name).allowedNodes,
-    held: pins.has(name) ? whyHeld(turn, name) : undefined,
-    keptOff: keptOff.filter(({ nodes }) => nodes.length > 0),
-  };
-}
-
-function measurementsOf({ snapshot, memory, pins }: Turn, name: string): Partial<LiveOperator> {
-  const known = memory.measurements.get(name);
+function measurementsOf(snapshot: Snapshot, name: string): Partial<LiveOperator> {
+  const known = snapshot.measurements.get(name);
   const { activeNode } = snapshot.seen(name);
   const cpuSeconds = valueOf(known?.cpuPerEvent?.recent);
-  const speed = findNode(snapshot.cluster, activeNode ?? pins.get(name))?.speed;
+  const speed = findNode(snapshot.cluster, activeNode ?? snapshot.problem.start.get(name))?.speed;
   return {
     activeNode,
     serviceSeconds: cpuSeconds !== undefined && speed ? cpuSeconds / speed : undefined,

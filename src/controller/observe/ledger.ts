@@ -1,34 +1,34 @@
-import type { Claims, NodeClaim } from '../../policy/decision.ts';
+import type { CapacityClaims, NodeClaim } from '../../policy/decision.ts';
 import { sum } from '../../model/estimators.ts';
 
-/** For each key, what each app has put down under it. */
-class Book<Entry> {
-  readonly #pages = new Map<string, Map<string, Entry>>();
+/** A table of entries by key (a node or a link), and then by app. Writing replaces all of one app's entries. */
+class ClaimTable<Entry> {
+  readonly #rows = new Map<string, Map<string, Entry>>();
   readonly #keys = new Map<string, string[]>();
 
   write(app: string, entries: ReadonlyMap<string, Entry>): void {
     for (const key of this.#keys.get(app) ?? []) {
-      const page = this.#pages.get(key);
-      page?.delete(app);
-      if (page?.size === 0) this.#pages.delete(key);
+      const row = this.#rows.get(key);
+      row?.delete(app);
+      if (row?.size === 0) this.#rows.delete(key);
     }
     for (const [key, entry] of entries)
-      this.#pages.set(key, (this.#pages.get(key) ?? new Map<string, Entry>()).set(app, entry));
+      this.#rows.set(key, (this.#rows.get(key) ?? new Map<string, Entry>()).set(app, entry));
     if (entries.size > 0) this.#keys.set(app, [...entries.keys()]);
     else this.#keys.delete(app);
   }
 
   has(key: string, app: string): boolean {
-    return this.#pages.get(key)?.has(app) ?? false;
+    return this.#rows.get(key)?.has(app) ?? false;
   }
 
   ofAll(key: string): Entry[] {
-    return [...(this.#pages.get(key)?.values() ?? [])];
+    return [...(this.#rows.get(key)?.values() ?? [])];
   }
 
   ofOthers(key: string, app: string): Entry[] {
     const entries: Entry[] = [];
-    this.#pages.get(key)?.forEach((entry, other) => other !== app && entries.push(entry));
+    this.#rows.get(key)?.forEach((entry, other) => other !== app && entries.push(entry));
     return entries;
   }
 }
@@ -37,12 +37,12 @@ const direction = (from: string, to: string): string => JSON.stringify([from, to
 
 /** The one account of capacity that all apps share. Apps are known by UID. */
 export class Ledger {
-  readonly #nodes = new Book<NodeClaim>();
-  readonly #workloadCores = new Book<number>();
-  readonly #links = new Book<number>();
+  readonly #nodes = new ClaimTable<NodeClaim>();
+  readonly #workloadCores = new ClaimTable<number>();
+  readonly #links = new ClaimTable<number>();
   readonly #rollouts = new Map<string, readonly string[]>();
 
-  claim(app: string, { nodes, workloadCores, links }: Claims): void {
+  claim(app: string, { nodes, workloadCores, links }: CapacityClaims): void {
     this.#nodes.write(app, nodes);
     this.#workloadCores.write(app, workloadCores);
     this.#links.write(app, new Map(links.map(({ from, to, bitsPerSecond }) => [direction(from, to), bitsPerSecond])));

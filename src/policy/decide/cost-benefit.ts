@@ -1,4 +1,4 @@
-// Whether a plan is worth its moves.
+// The cost and the benefit of a plan: whether it is worth its moves. The controller, `plan` and `--what-if` all ask here.
 import type { Migration } from '../../api/progress.ts';
 import type { PlacementPolicy } from '../../api/spec.ts';
 import { formatSeconds } from '../../api/units.ts';
@@ -7,9 +7,9 @@ import { sum } from '../../model/estimators.ts';
 import type { Evaluation } from '../../model/evaluate.ts';
 import type { PlacementProblem } from '../../model/problem.ts';
 import { EPSILON } from '../../model/standing.ts';
-import type { Note } from '../decision.ts';
+import type { Note } from '../messages.ts';
 
-/** How long an operator's events wait while it changes hands. A workload is stopped and started. */
+/** How long an operator's events wait during its hand-over. A workload is stopped and started. */
 const PAUSE_SECONDS = { managed: 0.5, workload: 5 };
 /** A gain must make up for those pauses within this time. */
 const PAYBACK_SECONDS = 1800;
@@ -26,48 +26,75 @@ export interface Verdict extends Note {
   worthwhile: boolean;
 }
 
+export const NO_MARGIN = no('NoMargin', 'it would be overloaded when the load is above its mean');
+
 /** The fall in aggregate latency. From an unstable placement to a stable one it is 100. */
 export function gainPercent(beforeSeconds: number, afterSeconds: number): number {
   if (beforeSeconds === afterSeconds) return 0;
   return Math.max(-100, 100 * (1 - afterSeconds / beforeSeconds));
 }
 
-/** Overload counts first, then locality, then targets, then the aggregate latency. */
-export function judge(
+type StateBytesOf = (operator: string) => number;
+type GainPolicy = Pick<PlacementPolicy, 'minGainPercent'>;
+
+/** Judges any set of moves. Overload counts first, then locality, then targets, then the aggregate latency. */
+export function judgeMoves(
   problem: PlacementProblem,
   comparison: Comparison,
-  { minGainPercent }: Pick<PlacementPolicy, 'minGainPercent'>,
-  stateBytesOf: (operator: string) => number = () => 0,
+  { minGainPercent }: GainPolicy,
+  stateBytesOf: StateBytesOf = () => 0,
 ): Verdict {
-  const yes = (reason: string, message: string): Verdict => ({ worthwhile: true, reason, message });
-  const no = (reason: string, message: string): Verdict => ({ worthwhile: false, reason, message });
   const { before, after, migrations } = comparison;
   const [was, will] = [before.standing, after.standing];
 
   const [violation] = before.violations;
-  if (violation) {
-    return will.overload <= (1 - LEAST_RELIEF) * was.overload
-      ? yes('Overload', violation.message)
-      : no('NoFeasiblePlacement', 'no placement was found that relieves the overload');
-  }
-  const isWorse = will.overload > 0 || will.displaced > was.displaced;
-  if (migrations.length === 0 || isWorse) return no('Optimal', 'no better placement was found');
+  if (violation && will.overload <= (1 - LEAST_RELIEF) * was.overload) return yes('Overload', violation.message);
+  if (migrations.length === 0) return no('NoChange', 'nothing would move');
+  if (violation) return no('NoRelief', 'it would not relieve the overload');
+  if (will.overload > 0) return NO_MARGIN;
+  if (will.displaced > was.displaced) return no('Locality', "it would take a site's own loop off that site");
   if (will.displaced < was.displaced) return yes('Locality', "a site's own loop has room there");
 
   const share = minGainPercent / 100;
   if (was.lateness > 0 && (will.lateness === 0 || was.lateness - will.lateness >= Math.max(share, EPSILON))) {
     return yes('LatencyTarget', `a sink misses its latency target, and ${change(comparison)}`);
   }
-  if (will.lateness > was.lateness + EPSILON) return no('Optimal', 'no better placement was found');
+  if (will.lateness > was.lateness + EPSILON)
+    return no('LatencyTarget', 'a sink would miss its latency target by more');
 
   const gainSeconds = was.costSeconds - will.costSeconds;
-  if (gainSeconds <= 0 || gainSeconds < share * was.costSeconds) {
-    return no('GainTooSmall', `the best plan found gains less than minGainPercent (${minGainPercent}%)`);
+  if (gainSeconds <= 0) return no('NoGain', 'it would gain nothing');
+  if (gainSeconds < share * was.costSeconds) {
+    return no('GainTooSmall', `it would gain less than minGainPercent (${minGainPercent}%)`);
   }
   if (gainSeconds * PAYBACK_SECONDS < sum(migrations.map((move) => delayOf(problem, before, move, stateBytesOf)))) {
     return no('MoveTooCostly', `the gain would not repay the moves within ${formatSeconds(PAYBACK_SECONDS)}`);
   }
   return yes('LatencyGain', change(comparison));
+}
+
+/** Judges the best plan of a search. Its refusal speaks for every other plan too, and is worded so. */
+export function judge(
+  problem: PlacementProblem,
+  comparison: Comparison,
+  policy: GainPolicy,
+  stateBytesOf?: StateBytesOf,
+): Verdict {
+  const verdict = judgeMoves(problem, comparison, policy, stateBytesOf);
+  if (verdict.worthwhile || verdict.reason === 'MoveTooCostly') return verdict;
+  if (!comparison.before.feasible)
+    return no('NoFeasiblePlacement', 'no placement was found that relieves the overload');
+  return verdict.reason === 'NoGain' || verdict.reason === 'GainTooSmall'
+    ? no('GainTooSmall', `the best plan found gains less than minGainPercent (${policy.minGainPercent}%)`)
+    : no('Optimal', 'no better placement was found');
+}
+
+function yes(reason: string, message: string): Verdict {
+  return { worthwhile: true, reason, message };
+}
+
+function no(reason: string, message: string): Verdict {
+  return { worthwhile: false, reason, message };
 }
 
 function change({ before, after }: Comparison): string {
@@ -80,7 +107,7 @@ function delayOf(
   { pipeline, cluster }: PlacementProblem,
   { operators }: Evaluation,
   { operator, from, to }: Migration,
-  stateBytesOf: (operator: string) => number,
+  stateBytesOf: StateBytesOf,
 ): number {
   const index = operators.findIndex(({ name }) => name === operator);
   const link = findLink(cluster, findNode(cluster, from)?.site ?? '', findNode(cluster, to)?.site ?? '');

@@ -1,37 +1,55 @@
-// The last step of a failover: names the logs that are given up, so that their operators' new pods start without them.
+// The last act of a failover: names the pods and claims that are given up, so that their successors start without them.
+// observe/failover-timer.ts says when a node is dead, and decide/evictions.ts sends its operators elsewhere.
 import { failoverAfterSeconds } from '../../api/spec.ts';
-import type { Decision } from '../decision.ts';
+import type { Snapshot } from '../estimate/snapshot.ts';
+import { type DecisionEvent, eventOf } from '../messages.ts';
 import { AGENT_SILENCE_SECONDS } from '../observe/node-monitor.ts';
-import type { ClaimWait } from '../state.ts';
-import { record, type Turn } from '../turn.ts';
+import type { ClaimWait, MigrationState } from '../state.ts';
 
-export function failover(turn: Turn): Decision['lost'] {
-  const { snapshot, memory, pins } = turn;
+export interface Failover {
+  lost: { operator: string; node: string }[];
+  /** By operator. */
+  claimWaits: Map<string, ClaimWait>;
+  records: DecisionEvent[];
+}
+
+export function failover(
+  snapshot: Snapshot,
+  { pins, progress }: MigrationState,
+  lastWaits: ReadonlyMap<string, ClaimWait>,
+): Failover {
   const { health, nowSeconds, spec } = snapshot;
-  const lost: { operator: string; node: string }[] = [];
-  const claimWaits = new Map<string, ClaimWait>();
+  const result: Failover = { lost: [], claimWaits: new Map(), records: [] };
   for (const [operator, pin] of spec.suspend ? [] : pins) {
     const { activeNode, claimNode } = snapshot.seen(operator);
-    const from = memory.progress.plan?.moving.find((move) => move.operator === operator)?.from;
+    const from = progress.plan?.moving.find((move) => move.operator === operator)?.from;
     for (const node of new Set([from, activeNode, claimNode])) {
-      if (node !== undefined && node !== pin && health.of(node, operator) === 'Dead') lost.push({ operator, node });
+      if (node === undefined || node === pin) continue;
+      if (health.of(node, operator) === 'Dead') result.lost.push({ operator, node });
     }
     if (claimNode === undefined || claimNode === pin || !health.hasUnattendedClaim(claimNode, operator)) continue;
 
-    // The controller starts a pod on the claim to hand over. If that never runs, the claim is given up like a dead node.
-    const last = memory.claimWaits.get(operator);
-    const isUnbroken =
-      last?.node === claimNode &&
-      Math.abs(nowSeconds - last.seenSeconds) < snapshot.intervalSeconds + AGENT_SILENCE_SECONDS;
-    const sinceSeconds = isUnbroken ? last.sinceSeconds : nowSeconds;
+    // The controller starts a pod on the claim, to hand over. If that never runs, the claim is given up like a dead node.
+    const last = unbroken(snapshot, lastWaits.get(operator), claimNode);
+    const sinceSeconds = last?.sinceSeconds ?? nowSeconds;
     const endSeconds = sinceSeconds + failoverAfterSeconds(spec);
-    claimWaits.set(operator, { node: claimNode, sinceSeconds, seenSeconds: nowSeconds });
+    result.claimWaits.set(operator, { node: claimNode, sinceSeconds, seenSeconds: nowSeconds });
     if (nowSeconds < endSeconds) continue;
-    lost.push({ operator, node: claimNode });
-    if (isUnbroken && last.seenSeconds >= endSeconds) continue;
+    result.lost.push({ operator, node: claimNode });
+    if (last && last.seenSeconds >= endSeconds) continue;
     const message = `No pod of "${operator}" has run on ${claimNode} to hand over. Its state is lost, and its unsent events stay on the claim`;
-    record(turn, 'Warning', { reason: 'ClaimGivenUp', message });
+    result.records.push(eventOf(nowSeconds, 'Warning', { reason: 'ClaimGivenUp', message }));
   }
-  memory.claimWaits = claimWaits;
-  return lost;
+  return result;
+}
+
+/** A wait starts again for another node, or after a gap between steps, as when the controller's clock is set. */
+function unbroken(
+  { nowSeconds, intervalSeconds }: Snapshot,
+  wait: ClaimWait | undefined,
+  node: string,
+): ClaimWait | undefined {
+  if (wait?.node !== node) return undefined;
+  const gapSeconds = nowSeconds - wait.seenSeconds;
+  return gapSeconds >= 0 && gapSeconds < intervalSeconds + AGENT_SILENCE_SECONDS ? wait : undefined;
 }

@@ -2,63 +2,59 @@
 import { isManaged, type Operator } from '../../api/spec.ts';
 import { findNode } from '../../model/cluster.ts';
 import type { Evaluation } from '../../model/evaluate.ts';
-import type { Note } from '../decision.ts';
 import { trusted } from '../estimate/profile.ts';
 import type { Snapshot } from '../estimate/snapshot.ts';
-import { nodeWaits, notReadyMessage } from '../report/failover-waits.ts';
-import type { Turn } from '../turn.ts';
-import { list, listNames } from '../messages.ts';
+import { nodeWaitsOf, notReadyMessage } from '../report/failover-waits.ts';
+import type { MigrationState } from '../state.ts';
+import { list, listNames, type Note } from '../messages.ts';
 
 /** A report is too old to plan on once it is older than the last plan, and than this. */
 const LEAST_STALE_SECONDS = 15;
 
 /** Missing data is not zero load. Nothing is planned or verified while this gives a reason. */
-export function whyUnsure(turn: Turn): Note | undefined {
-  const { snapshot, memory } = turn;
-  const outage = outageOf(turn);
+export function whyUnsure(snapshot: Snapshot, current: MigrationState): Note | undefined {
+  const outage = outageOf(snapshot, current);
   if (outage) return outage;
-  const stale = staleOperators(turn, Math.max(LEAST_STALE_SECONDS, snapshot.intervalSeconds));
+  const stale = staleOperators(snapshot, Math.max(LEAST_STALE_SECONDS, snapshot.intervalSeconds));
   if (stale.length > 0) return { reason: 'StaleData', message: `no recent measurements of ${listNames(stale)}` };
   const rolling = namesWhere(snapshot, ({ name }) => (snapshot.seen(name).rollout?.state ?? 'Settled') !== 'Settled');
   if (rolling.length > 0) return { reason: 'RollingOut', message: `waiting for the pods of ${listNames(rolling)}` };
-  const unknown = namesWhere(snapshot, (operator) => reports(operator) && !trusted(memory.measurements, operator.name));
+  const unknown = namesWhere(
+    snapshot,
+    (operator) => reports(operator) && !trusted(snapshot.measurements, operator.name),
+  );
   if (unknown.length > 0) return { reason: 'Measuring', message: `waiting for measurements of ${listNames(unknown)}` };
-  if ([...memory.measurements.values()].some(({ backlog }) => backlog === 'Draining')) {
+  if ([...snapshot.measurements.values()].some(({ backlog }) => backlog === 'Draining')) {
     return { reason: 'CatchingUp', message: 'a spool is draining, so the load is not the usual one' };
   }
   return undefined;
 }
 
 /** The running operators that have not reported for some time. */
-export function staleOperators({ snapshot, memory }: Turn, silenceSeconds: number): string[] {
+export function staleOperators(snapshot: Snapshot, silenceSeconds: number): string[] {
   const oldestSeconds = snapshot.nowSeconds - silenceSeconds;
   return namesWhere(snapshot, (operator) => {
     const { rollout } = snapshot.seen(operator.name);
-    const heardSeconds = memory.measurements.get(operator.name)?.lastSeconds ?? memory.startedSeconds ?? Infinity;
+    const heardSeconds = snapshot.measurements.get(operator.name)?.lastSeconds ?? snapshot.startedSeconds;
     if (!reports(operator) || rollout?.state !== 'Settled') return false;
     return Math.max(heardSeconds, rollout.sinceSeconds) < oldestSeconds;
   });
 }
 
 /** Nodes of the app that are not Ready, or have only just come back. */
-export function outageOf(turn: Turn): Note | undefined {
-  const { snapshot, pins } = turn;
+export function outageOf(snapshot: Snapshot, current: MigrationState): Note | undefined {
   const { health, cluster, nowSeconds } = snapshot;
   const hosted = namesWhere(snapshot, ({ external }) => !external);
-  const nodes = [...new Set(hosted.flatMap((operator) => pins.get(operator) ?? []))];
+  const nodes = [...new Set(hosted.flatMap((operator) => current.pins.get(operator) ?? []))];
   const sitesOf = (names: string[]): string =>
     list([...new Set(names.flatMap((name) => findNode(cluster, name)?.site ?? []))]);
-  const waits = nodeWaits(turn);
   const cutOff = nodes.filter((name) => health.of(name) === 'CutOff');
   if (cutOff.length > 0) {
     return { reason: 'SiteCutOff', message: `site ${sitesOf(cutOff)} is cut off; its operators are left running` };
   }
-  const notReady = [
-    ...new Set([
-      ...nodes.filter((name) => health.of(name) !== 'Ready'),
-      ...waits.filter(({ reason }) => reason === 'NodeNotReady').map(({ node }) => node),
-    ]),
-  ];
+  const waits = nodeWaitsOf(snapshot, current);
+  const awaited = waits.flatMap(({ reason, node }) => (reason === 'NodeNotReady' ? node : []));
+  const notReady = [...new Set([...nodes.filter((name) => health.of(name) !== 'Ready'), ...awaited])];
   if (notReady.length > 0) {
     const messages = notReady.map((name) => notReadyMessage(snapshot, name, waits));
     return { reason: 'NodeNotReady', message: list(messages, '. ') };
@@ -85,7 +81,7 @@ export function guessesIn({ observation }: Snapshot, { operators, links, nodes }
   return { reason: 'Measuring', message: `waiting for the agents to measure ${list([...new Set(guesses)])}` };
 }
 
-/** A workload with no `metrics` is planned from its `profile`. */
+/** Whether an operator gives counters. A workload with no `metrics` does not, and is planned from its `profile`. */
 export function reports(operator: Operator): boolean {
   return isManaged(operator) || (operator.workload !== undefined && 'metrics' in operator.workload);
 }

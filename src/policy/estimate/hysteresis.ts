@@ -1,57 +1,67 @@
-// Load swings about its mean, and latency rises steeply near saturation, so the mean load is the wrong one to decide on.
+// Hysteresis by load margins. The load varies about its mean, and latency rises steeply near saturation, so a placement
+// is judged above the mean, and a new one is sought higher still. Noise then cannot send an operator back and forth.
 import { valueOf } from '../../model/estimators.ts';
 import { DEFAULT_SOURCE } from '../../model/pipeline.ts';
 import type { PlacementProblem } from '../../model/problem.ts';
-import type { Measurements } from './profile.ts';
+import type { Measurement } from './measurement.ts';
 
-/** How far above the mean a load is, in standard deviations. */
-export interface Height {
+/** A safety margin on the sources' measured rates, in standard deviations. */
+export interface LoadMargin {
   /** For queues, and for the whole capacity of nodes and links. */
   queues: number;
   /** For `maxUtilizationPercent`. */
   limits: number;
-  /** Whether a fall in the mean counts only once it has lasted. */
-  isWary: boolean;
+  /** Whether a fall in the mean counts only once the long-term mean has followed it. */
+  usesLongTermRate: boolean;
 }
 
-/**
- * A placement is judged at `BUSY`, and sought at `PEAK`. An operator thus needs more room to come to a node than to stay
- * there, and noise cannot send it back and forth.
- */
-export const BUSY: Height = { queues: 1.5, limits: 0, isWary: false };
-export const PEAK: Height = { queues: 2.4, limits: 0.7, isWary: true };
+export const JUDGING_MARGIN: LoadMargin = { queues: 1.5, limits: 0, usesLongTermRate: false };
+export const PLANNING_MARGIN: LoadMargin = { queues: 2.4, limits: 0.7, usesLongTermRate: true };
 
-/** Of a normal distribution, the standard deviation over the mean distance from its centre. */
+/** How an operator's input rate varies. */
+export interface LoadVariation {
+  /** The standard deviation over the mean. */
+  relativeDeviation: number;
+  longTermEventsPerSecond?: number;
+}
+
+/** Of a normal distribution, the standard deviation over the mean absolute deviation. */
 const DEVIATION_PER_NOISE = Math.sqrt(Math.PI / 2);
 
-export function atHeight(problem: PlacementProblem, measurements: Measurements, height: Height): PlacementProblem {
+export function loadVariationOf({ rate, longTermRate }: Measurement): LoadVariation | undefined {
+  const noise = valueOf(rate?.noise);
+  if (!noise) return undefined;
+  return { relativeDeviation: DEVIATION_PER_NOISE * noise, longTermEventsPerSecond: valueOf(longTermRate) };
+}
+
+/** The problem with each source's rate raised by a margin. `variations` are by operator. */
+export function withLoadMargin(
+  problem: PlacementProblem,
+  variations: ReadonlyMap<string, LoadVariation | undefined>,
+  margin: LoadMargin,
+): PlacementProblem {
   const { pipeline, cluster } = problem;
-  const swings = new Map(
-    pipeline.operators.flatMap(({ name, isSource }) => {
-      const noise = isSource ? valueOf(measurements.get(name)?.rate?.noise) : undefined;
-      return noise ? [[name, DEVIATION_PER_NOISE * noise]] : [];
-    }),
-  );
-  if (swings.size === 0) return problem;
+  const sources = pipeline.operators.filter(({ isSource }) => isSource);
+  const deviations = sources.map(({ name }) => variations.get(name)?.relativeDeviation ?? 0);
+  if (deviations.every((deviation) => deviation === 0)) return problem;
   const operators = pipeline.operators.map((operator) => {
-    const swing = swings.get(operator.name);
-    if (swing === undefined) return operator;
+    const variation = operator.isSource ? variations.get(operator.name) : undefined;
+    if (!variation) return operator;
     const { eventsPerSecond = DEFAULT_SOURCE.eventsPerSecond } = operator.profile;
-    const lasting = height.isWary ? valueOf(measurements.get(operator.name)?.lastingRate) : undefined;
-    const raised = Math.max(eventsPerSecond, lasting ?? 0) * (1 + height.queues * swing);
+    const longTerm = margin.usesLongTermRate ? variation.longTermEventsPerSecond : undefined;
+    const raised = Math.max(eventsPerSecond, longTerm ?? 0) * (1 + margin.queues * variation.relativeDeviation);
     return { ...operator, profile: { ...operator.profile, eventsPerSecond: raised } };
   });
 
-  // The limit is raised with the load, and what others take with it, so that it binds at the lower height.
-  const least = Math.min(
-    ...pipeline.operators.flatMap(({ name, isSource }) => (isSource ? (swings.get(name) ?? 0) : [])),
-  );
+  // The load now carries the margin for queues. The utilization limit, and what other pods reserve, are scaled up with
+  // it, so that the limit binds at its own, smaller margin.
+  const least = Math.min(...deviations);
   const { maxUtilization } = pipeline.policy;
-  const slack = Math.min(1 / maxUtilization, (1 + height.queues * least) / (1 + height.limits * least));
-  const nodes = cluster.nodes.map((node) => ({ ...node, reservedCores: node.reservedCores * slack }));
+  const scale = Math.min(1 / maxUtilization, (1 + margin.queues * least) / (1 + margin.limits * least));
+  const nodes = cluster.nodes.map((node) => ({ ...node, reservedCores: node.reservedCores * scale }));
   return {
     ...problem,
-    pipeline: { ...pipeline, operators, policy: { ...pipeline.policy, maxUtilization: maxUtilization * slack } },
+    pipeline: { ...pipeline, operators, policy: { ...pipeline.policy, maxUtilization: maxUtilization * scale } },
     cluster: { ...cluster, nodes },
   };
 }

@@ -9,8 +9,8 @@ const LEAST_EVENTS = 30;
 const SHORTEST_SAMPLE_SECONDS = 0.9;
 /** The most memory that an operator has used is forgotten over this time. */
 const RESIDENT_MEMORY_SECONDS = 6 * 3600;
-/** In multiples of the recent mean's memory. It grows with the variance, which keeps the error near 1%. */
-const LASTING_MEMORY = { least: 10, perSquaredNoise: 3000 };
+/** The long-term rate's time constant, in multiples of the recent one. It grows with the variance, for an error near 1%. */
+const LONG_TERM_MEMORY = { least: 10, perSquaredNoise: 3000 };
 /** A spool is a backlog, and not just events in flight, when it holds more than this much traffic. */
 const BACKLOG = { seconds: 2, bytes: 16 * 1024 };
 
@@ -21,8 +21,8 @@ export interface Measurement {
   samples: number;
   /** Events offered, a second. */
   rate?: Estimate;
-  /** The same since its last shift, over a time long enough for its noise to cancel. */
-  lastingRate?: Mean;
+  /** The mean rate since the load last changed level, over a time long enough for its noise to cancel. */
+  longTermRate?: Mean;
   eventBytes?: Estimate;
   emittedBytes?: Estimate;
   selectivity?: Estimate;
@@ -42,7 +42,7 @@ export interface Measurement {
   peakResidentBytes?: number;
 }
 
-export interface Circumstances {
+export interface MeasurementContext {
   nowSeconds: number;
   /** The time constant of the smoothing. */
   memorySeconds: number;
@@ -57,19 +57,19 @@ export function measure(
   known: Measurement | undefined,
   operator: Operator,
   counters: Counters,
-  circumstances: Circumstances,
+  context: MeasurementContext,
 ): Measurement {
-  const latest = { last: counters, lastSeconds: circumstances.nowSeconds - counters.ageSeconds };
+  const latest = { last: counters, lastSeconds: context.nowSeconds - counters.ageSeconds };
   if (!known) return { ...latest, samples: 0, levelCosts: new Map(), shares: new Map(), transits: new Map() };
   const elapsedSeconds = counters.uptimeSeconds - known.last.uptimeSeconds;
   if (counters.boot === known.last.boot && Math.abs(elapsedSeconds) < SHORTEST_SAMPLE_SECONDS) return known;
   const sample = sampleBetween(operator.name, known.last, counters);
   if (!sample) return { ...known, ...latest, lastFullCost: undefined };
 
-  const keep = retention(sample.seconds, circumstances.memorySeconds);
+  const keep = retention(sample.seconds, context.memorySeconds);
   const best = operator.quality?.levels ?? 1;
   const backlog = backlogOf(sample);
-  const calm = known.lastSeconds >= circumstances.calmSinceSeconds;
+  const calm = known.lastSeconds >= context.calmSinceSeconds;
   // A source that was held up catches up on what its broker kept, faster than the world produces it.
   const catchingUp = backlog === 'Draining' && known.rate !== undefined;
   return {
@@ -78,9 +78,9 @@ export function measure(
     samples: known.samples + 1,
     backlog,
     peakResidentBytes: peakResident(known, counters, sample.seconds),
-    ...(catchingUp ? {} : rateOf(known, sample, keep)),
+    ...(catchingUp ? {} : ratesOf(known, sample, keep)),
     ...flowOf(known, sample, keep),
-    ...costOf(known, sample, keep, best, circumstances.speed),
+    ...costOf(known, sample, keep, best, context.speed),
     ...(calm ? serviceOf(known, sample, keep, best) : {}),
   };
 }
@@ -105,12 +105,12 @@ function peakResident(known: Measurement, { residentBytes }: Counters, seconds: 
   return residentBytes === undefined ? undefined : Math.max(residentBytes, remembered);
 }
 
-function rateOf(known: Measurement, { received = NaN, seconds }: Sample, keep: number): Partial<Measurement> {
+function ratesOf(known: Measurement, { received = NaN, seconds }: Sample, keep: number): Partial<Measurement> {
   const sample = { sum: received, weight: seconds };
   const rate = track(known.rate, sample, keep);
-  if (rate?.shifted || known.rate?.shifted) return { rate, lastingRate: rate?.steady };
-  const memory = Math.max(LASTING_MEMORY.least, LASTING_MEMORY.perSquaredNoise * (valueOf(rate?.noise) ?? 0) ** 2);
-  return { rate, lastingRate: blend(known.lastingRate, sample, keep ** (1 / memory)) };
+  if (rate?.shifted || known.rate?.shifted) return { rate, longTermRate: rate?.steady };
+  const memory = Math.max(LONG_TERM_MEMORY.least, LONG_TERM_MEMORY.perSquaredNoise * (valueOf(rate?.noise) ?? 0) ** 2);
+  return { rate, longTermRate: blend(known.longTermRate, sample, keep ** (1 / memory)) };
 }
 
 function flowOf(known: Measurement, sample: Sample, keep: number): Partial<Measurement> {
@@ -156,7 +156,7 @@ function costOf(known: Measurement, sample: Sample, keep: number, best: number, 
   };
 }
 
-/** How well the present placement serves. */
+/** Latency and degradation, which unlike the rest depend on the placement. */
 function serviceOf(known: Measurement, sample: Sample, keep: number, best: number): Partial<Measurement> {
   const { latencySeconds = 0, latencyEvents = 0, received = 0, shed = 0, seconds } = sample;
   const degradedEvents = shed + sum([...sample.levels].map(([level, { weight }]) => (level < best ? weight : 0)));

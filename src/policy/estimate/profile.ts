@@ -5,7 +5,7 @@ import { quantile, valueOf } from '../../model/estimators.ts';
 import type { Evaluation } from '../../model/evaluate.ts';
 import { type OperatorProfile, type Pipeline, pipelineOf } from '../../model/pipeline.ts';
 import type { Measurement } from './measurement.ts';
-import type { PolicyState } from '../state.ts';
+import { knownFigures, type StatusMetrics } from '../status-metrics.ts';
 import type { Observation } from '../observe/observation.ts';
 
 /** Fewer samples than this say too little to plan on or to publish. */
@@ -22,15 +22,14 @@ export function measuredProfile(spec: StreamAppSpec, operator: Operator, all: Me
   const leastBytes = operator.container ? parseQuantity(operator.profile?.memory ?? 0) : 0;
   // A sink that feeds a broker counts nothing as emitted, yet passes on all that it takes.
   const passesOn = operator.sink !== undefined;
-  const figures: Partial<OperatorProfile> = {
+  return knownFigures({
     eventsPerSecond: valueOf(intake?.rate?.steady),
     eventBytes: valueOf(intake?.eventBytes?.steady),
     cpuSecondsPerEvent: valueOf(known?.cpuPerEvent?.steady),
     selectivity: passesOn ? undefined : valueOf(known?.selectivity?.steady),
     sizeRatio: bytesIn && bytesOut !== undefined && !passesOn ? bytesOut / bytesIn : undefined,
     memoryBytes: known?.peakResidentBytes && Math.max(leastBytes, known.peakResidentBytes),
-  };
-  return Object.fromEntries(Object.entries(figures).filter(([, value]) => Number.isFinite(value)));
+  });
 }
 
 export function measuredShare(stream: Parameters<typeof streamId>[0], all: Measurements): number | undefined {
@@ -38,10 +37,17 @@ export function measuredShare(stream: Parameters<typeof streamId>[0], all: Measu
   return share && Math.min(1, share);
 }
 
-/** What the status has kept stands in for measurements that a new controller has yet to make. */
-export function measuredPipeline({ spec, operators }: Observation, { figures, measurements }: PolicyState): Pipeline {
-  const guessed = pipelineOf(spec, figures);
-  const measured = spec.operators.map((operator) => measuredProfile(spec, operator, measurements));
+/** The figures `published` in the status stand in for measurements that a new controller has yet to make. */
+export function measuredPipeline(
+  { spec, operators }: Observation,
+  published: StatusMetrics,
+  measurements: Measurements,
+): Pipeline {
+  const guessed = pipelineOf(spec);
+  const measured = spec.operators.map((operator) => ({
+    ...publishedProfile(operator, published),
+    ...measuredProfile(spec, operator, measurements),
+  }));
   return {
     ...guessed,
     operators: guessed.operators.map((operator, index) => {
@@ -49,15 +55,21 @@ export function measuredPipeline({ spec, operators }: Observation, { figures, me
       const memoryBytes = Math.max(profile.memoryBytes, operators.get(operator.name)?.requests?.memoryBytes ?? 0);
       return { ...operator, profile: { ...profile, memoryBytes } };
     }),
-    streams: guessed.streams.map((stream) => ({
-      ...stream,
-      probability: measuredShare(stream, measurements) ?? stream.probability,
-    })),
+    streams: guessed.streams.map((stream) => {
+      const known = measuredShare(stream, measurements) ?? published.streams.get(streamId(stream))?.probability;
+      return { ...stream, probability: known ?? stream.probability };
+    }),
   };
 }
 
+function publishedProfile({ name, resources }: Operator, published: StatusMetrics): Partial<OperatorProfile> {
+  const { profile = {} } = published.operators.get(name) ?? {};
+  if (profile.memoryBytes === undefined) return profile;
+  return { ...profile, memoryBytes: Math.max(profile.memoryBytes, parseQuantity(resources?.requests?.memory ?? 0)) };
+}
+
 /**
- * What a stream takes beyond the link and the receiver's queue, given an evaluation that allows nothing for it. The
+ * The hop overhead: the median, over the streams, of measured transit time less what the model gives without it. The
  * median is not swayed by the few streams that are backed up, or whose ends' clocks disagree. Of two middle values it is
  * the lower, since such errors are far larger than the overhead, and can take it no lower than 0.
  */
@@ -74,6 +86,7 @@ export function hopOverheadSeconds(bare: Evaluation, measurements: Measurements)
   return quantile(overheads, 0.5);
 }
 
+/** An operator's measurement, once it rests on enough samples. */
 export function trusted(all: Measurements, name: string): Measurement | undefined {
   const known = all.get(name);
   return known && known.samples >= LEAST_SAMPLES ? known : undefined;

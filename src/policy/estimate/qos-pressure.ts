@@ -1,15 +1,15 @@
-// The node scheduler protects a node by lowering quality or shedding. Placement should remove the cause, even one that
-// the model cannot see, such as another tenant that uses more than it requests.
+// QoS pressure, for the reason `Strain`. The node scheduler protects a node by lowering quality or shedding. Placement
+// should remove the cause, even one that the model cannot see, such as another tenant that uses more than it requests.
 import { Wiring } from '../../api/wiring.ts';
 import { findNode } from '../../model/cluster.ts';
 import { valueOf } from '../../model/estimators.ts';
 import type { Evaluation } from '../../model/evaluate.ts';
 import { operatorSpeed } from '../../model/latency.ts';
+import type { Placement } from '../../model/problem.ts';
 import type { Snapshot } from './snapshot.ts';
-import type { Turn } from '../turn.ts';
 
-/** An operator is strained when this share of its recent events was shed or handled below its best level. */
-const STRAINED_SHARE = 0.2;
+/** An operator is under pressure when this share of its recent events was shed or handled below its best level. */
+const PRESSURE_SHARE = 0.2;
 /** An operator that needs fewer cores than this relieves no node by leaving it. */
 const LEAST_CORES = 0.05;
 
@@ -17,8 +17,8 @@ const LEAST_CORES = 0.05;
  * The operators that should leave their nodes. Events are shed at the head of a chain, which is often a source, so it
  * is the heaviest operator there or downstream on the same node that goes.
  */
-export function strainedOperators({ snapshot, memory, pins }: Turn, present: Evaluation): string[] {
-  const degraded = [...memory.measurements].filter(([, known]) => (valueOf(known.degraded) ?? 0) > STRAINED_SHARE);
+export function operatorsUnderPressure(snapshot: Snapshot, pins: Placement, present: Evaluation): string[] {
+  const degraded = [...snapshot.measurements].filter(([, known]) => (valueOf(known.degraded) ?? 0) > PRESSURE_SHARE);
   if (degraded.length === 0) return [];
   const wiring = new Wiring(snapshot.spec);
   const heaviest = degraded.flatMap(([head]) =>

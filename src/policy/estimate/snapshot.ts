@@ -1,55 +1,65 @@
 import type { StreamAppSpec } from '../../api/spec.ts';
-import { parseSeconds } from '../../api/units.ts';
 import { type Cluster, type ClusterNode, findNode } from '../../model/cluster.ts';
 import { Eligibility } from '../../model/eligibility.ts';
-import { evaluate, type Evaluation } from '../../model/evaluate.ts';
+import type { Evaluation } from '../../model/evaluate.ts';
 import type { Placement, PlacementProblem } from '../../model/problem.ts';
-import { NodeHealth } from '../observe/failover.ts';
-import type { PolicyState } from '../state.ts';
+import type { NodeHealth } from '../observe/failover-timer.ts';
+import type { Home } from '../observe/home.ts';
 import type { Observation, OperatorObservation, Resources } from '../observe/observation.ts';
-import { hopOverheadSeconds, measuredPipeline } from './profile.ts';
+import type { Observed } from '../observe/observe.ts';
+import { type Estimates, withLatencyReset } from './estimate.ts';
+import { type LoadVariation, loadVariationOf } from './hysteresis.ts';
+import type { Measurements } from './profile.ts';
+import { evaluateWithStranded } from './stranded.ts';
 
-export function intervalSecondsOf({ placement }: StreamAppSpec): number {
-  return Math.max(1, parseSeconds(placement.interval));
-}
-
-/** One observation, read with what is remembered, in the forms that the stages of a step ask for. It never changes. */
+/** The results of observe and estimate, with the queries that the later stages make of them. It never changes. */
 export class Snapshot {
   readonly observation: Observation;
   readonly spec: StreamAppSpec;
-  readonly cluster: Cluster;
   readonly nowSeconds: number;
   readonly intervalSeconds: number;
+  readonly startedSeconds: number;
+  readonly isPlanDue: boolean;
+  readonly homes: ReadonlyMap<string, Home>;
   readonly health: NodeHealth;
+  readonly measurements: Measurements;
+  readonly calmSinceSeconds: number;
+  readonly loadVariations: ReadonlyMap<string, LoadVariation | undefined>;
   /** At the mean offered load, from the pins that the step began with. */
   readonly problem: PlacementProblem;
+  readonly cluster: Cluster;
+  readonly #observed: Observed;
   readonly #eligibility: Eligibility;
   readonly #indexes: ReadonlyMap<string, number>;
 
-  constructor(observation: Observation, memory: PolicyState, pins: Placement, nowSeconds: number) {
-    const { spec, cluster } = observation;
-    this.observation = observation;
-    this.spec = spec;
-    this.nowSeconds = nowSeconds;
-    this.intervalSeconds = intervalSecondsOf(spec);
-    this.health = new NodeHealth(observation, nowSeconds);
-    this.#indexes = new Map(spec.operators.map(({ name }, index) => [name, index]));
+  constructor(observed: Observed, { measurements, calmSinceSeconds, problem }: Estimates) {
+    this.observation = observed.observation;
+    this.spec = observed.observation.spec;
+    this.nowSeconds = observed.nowSeconds;
+    this.intervalSeconds = observed.intervalSeconds;
+    this.startedSeconds = observed.startedSeconds;
+    this.isPlanDue = observed.isPlanDue;
+    this.homes = observed.homes;
+    this.health = observed.health;
+    this.measurements = measurements;
+    this.calmSinceSeconds = calmSinceSeconds;
+    this.loadVariations = new Map([...measurements].map(([name, known]) => [name, loadVariationOf(known)]));
+    this.problem = problem;
+    this.cluster = problem.cluster;
+    this.#observed = observed;
+    this.#eligibility = new Eligibility(problem);
+    this.#indexes = new Map(this.spec.operators.map(({ name }, index) => [name, index]));
+  }
 
-    const bare: PlacementProblem = {
-      pipeline: measuredPipeline(observation, memory),
-      cluster: { ...cluster.topology, hopOverheadSeconds: 0 },
-      start: new Map(pins),
-      restrictions: new Map(
-        spec.operators.map(({ name }) => [
-          name,
-          { homeSite: memory.homes.get(name)?.site, onlyNodes: this.seen(name).allowedNodes },
-        ]),
-      ),
-    };
-    const measured = hopOverheadSeconds(evaluate(bare), memory.measurements) ?? memory.hopOverheadSeconds;
-    this.cluster = { ...cluster.topology, hopOverheadSeconds: measured ?? cluster.topology.hopOverheadSeconds };
-    this.problem = { ...bare, cluster: this.cluster };
-    this.#eligibility = new Eligibility(this.problem);
+  withLatencyReset(): Snapshot {
+    return new Snapshot(this.#observed, {
+      ...withLatencyReset(this.measurements, this.nowSeconds),
+      problem: this.problem,
+    });
+  }
+
+  stateBytesOf(operator: string): number {
+    return this.measurements.get(operator)?.last.stateBytes ?? 0;
   }
 
   indexOf(operator: string): number {
@@ -60,13 +70,8 @@ export class Snapshot {
     return this.observation.operators.get(operator) ?? {};
   }
 
-  /** A stranded operator's node is taken as given. That breach would otherwise outweigh all that can be mended. */
   evaluate(placement: Placement, problem = this.problem): Evaluation {
-    const restrictions = new Map(problem.restrictions);
-    for (const operator of placement.keys()) {
-      if (this.isStranded(operator, placement)) restrictions.set(operator, { frozen: true });
-    }
-    return evaluate({ ...problem, restrictions }, placement);
+    return evaluateWithStranded(problem, placement, (operator) => this.isStranded(operator, placement));
   }
 
   /** Whether an operator is still on a node that it should have left, as when it blocks a drain. */
@@ -109,11 +114,12 @@ export class Snapshot {
   }
 
   /** Whether an operator could be sent to a node now. */
-  welcomes(name: string, operator: string): boolean {
+  isOpenTo(name: string, operator: string): boolean {
     const node = findNode(this.cluster, name);
     return node !== undefined && this.health.of(name) === 'Ready' && this.refusal(operator, node) === undefined;
   }
 
+  /** The Ready nodes that suit an operator. */
   destinations(operator: string): ClusterNode[] {
     return this.suitable(operator).filter(({ name }) => !this.observation.cluster.notReady.has(name));
   }

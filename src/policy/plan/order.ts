@@ -6,7 +6,7 @@ import type { Placement } from '../../model/problem.ts';
 import { EPSILON } from '../../model/standing.ts';
 import type { Snapshot } from '../estimate/snapshot.ts';
 
-/** Which of an app's operators have a pod on which node. */
+/** The room on each node for an app's pods: by CPU and memory requests, and by the kubelet's limit on pods. */
 export class Room {
   readonly #snapshot: Snapshot;
   readonly #residents = new Map<string, Set<string>>();
@@ -86,9 +86,9 @@ function detour(snapshot: Snapshot, room: Room, waiting: Migration[], diverted: 
   for (const { operator, from } of waiting) {
     if (diverted.has(operator) || !waiting.some(({ to }) => to === from)) continue;
     const site = findNode(snapshot.cluster, from)?.site;
-    const havens = snapshot.destinations(operator).filter(({ name }) => name !== from && room.fits(operator, name));
-    const haven = havens.find((node) => node.site === site) ?? havens.find(({ tier }) => tier === 'cloud') ?? havens[0];
-    if (haven) return { operator, from, to: haven.name };
+    const spares = snapshot.destinations(operator).filter(({ name }) => name !== from && room.fits(operator, name));
+    const spare = spares.find((node) => node.site === site) ?? spares.find(({ tier }) => tier === 'cloud') ?? spares[0];
+    if (spare) return { operator, from, to: spare.name };
   }
   return undefined;
 }

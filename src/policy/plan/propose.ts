@@ -6,9 +6,8 @@ import { TooLargeError } from '../../placement/exact/program.ts';
 import type { Plan, PlanOptions } from '../../placement/plan.ts';
 import { type Order, orderMoves, Room } from './order.ts';
 import type { Snapshot } from '../estimate/snapshot.ts';
-import { atHeight, PEAK } from '../estimate/hysteresis.ts';
+import { PLANNING_MARGIN, withLoadMargin } from '../estimate/hysteresis.ts';
 import type { Planner } from './planner.ts';
-import type { Turn } from '../turn.ts';
 
 /** The model counts CPU in use and the scheduler counts requests, so a plan may need correcting. */
 const MOST_ATTEMPTS = 4;
@@ -26,9 +25,9 @@ export interface Proposal {
   order: Order;
 }
 
-export function propose({ snapshot, memory, planner }: Turn, { start, restrict, algorithm }: Request): Proposal {
+export function propose(snapshot: Snapshot, planner: Planner, { start, restrict, algorithm }: Request): Proposal {
   const options = { ...snapshot.spec.placement, ...(algorithm && { algorithm }) };
-  const { pipeline, cluster } = atHeight(snapshot.problem, memory.measurements, PEAK);
+  const { pipeline, cluster } = withLoadMargin(snapshot.problem, snapshot.loadVariations, PLANNING_MARGIN);
   const present = new Room(snapshot, start);
   const restrictions = new Map<string, Restriction>(
     pipeline.operators.map(({ name }) => {
@@ -42,7 +41,6 @@ export function propose({ snapshot, memory, planner }: Turn, { start, restrict, 
   for (let attempt = 1; ; attempt++) {
     const problem = { pipeline, cluster, start, restrictions: new Map(restrictions) };
     const { placement, migrations } = planWithin(planner, problem, options);
-    memory.searches++;
     const added = [...placement].filter(([operator]) => !start.has(operator));
     const occupied = new Map([...start, ...added]);
     const room = new Room(snapshot, placement);

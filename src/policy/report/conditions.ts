@@ -1,56 +1,77 @@
 // What the conditions say. No message holds a figure that drifts, since each change of one is a write.
+import type { NodeWait, Progress } from '../../api/progress.ts';
 import { formatSeconds } from '../../api/units.ts';
 import { valueOf } from '../../model/estimators.ts';
 import type { Evaluation } from '../../model/evaluate.ts';
-import type { Note } from '../decision.ts';
+import { PLANS_IN_A_ROW } from '../decide/decide.ts';
 import { outageOf, staleOperators } from '../decide/preconditions.ts';
-import { PERSISTENCE } from '../decide/improve.ts';
-import { claimNotes, nodeWaits } from './failover-waits.ts';
-import { record, type Turn } from '../turn.ts';
-import { list, listMoves, listNames } from '../messages.ts';
+import type { Snapshot } from '../estimate/snapshot.ts';
+import { list, listMoves, listNames, type Note } from '../messages.ts';
+import type { MigrationState } from '../state.ts';
+import { claimNotes } from './failover-waits.ts';
 
-/** A sink is late once it is this far over its target, and until it is back within it. */
+/** Hysteresis: a sink is late once it is this far over its target, and until it is back within it. */
 const LATE_FACTOR = 1.1;
 /** An operator's silence is a fault once it has lasted this long, and two intervals. */
 const SILENCE_SECONDS = 60;
 
-/** The gravest first. Each is also recorded, once, when it appears. */
-export function degradedNotes(turn: Turn, present: Evaluation): Note[] {
-  const { memory } = turn;
-  if (turn.snapshot.spec.suspend) {
-    Object.assign(memory, { warned: [], late: [] });
-    return [];
-  }
-  const outage = outageOf(turn);
-  const notes = [
-    ...(outage?.reason === 'SiteCutOff' ? [outage] : []),
-    ...turn.degraded,
-    ...claimNotes(nodeWaits(turn)),
-    ...(outage?.reason === 'NodeNotReady' ? [outage] : []),
-    ...(outage || memory.progress.plan ? [] : staleness(turn)),
-    ...overload(turn, present),
-    ...lateness(turn, present),
-    ...displacement(turn, present),
-  ];
-  for (const note of notes) if (memory.warned?.includes(note.message) === false) record(turn, 'Warning', note);
-  memory.warned = notes.map(({ message }) => message);
-  return notes;
+export interface Faults {
+  present: Evaluation;
+  /** The operators that should leave their nodes and cannot. */
+  stuck: readonly Note[];
+  waits: readonly NodeWait[];
+  overloadStreak: number;
+  lateSinks: readonly string[];
 }
 
-export function reconcilingNotes({ memory }: Turn): Note[] {
-  const { moving = [], waiting = [] } = memory.progress.plan ?? {};
+/** The gravest first. */
+export function degradedNotes(snapshot: Snapshot, current: MigrationState, faults: Faults): Note[] {
+  if (snapshot.spec.suspend) return [];
+  const { present, stuck, waits, overloadStreak, lateSinks } = faults;
+  const { plan, lastMoveTime } = current.progress;
+  const outage = outageOf(snapshot, current);
+  // An app that was asked to start in the cloud has not left its site.
+  const hasJustStarted = snapshot.spec.placement.initial === 'CloudOnly' && !lastMoveTime;
+  return [
+    ...(outage?.reason === 'SiteCutOff' ? [outage] : []),
+    ...stuck,
+    ...claimNotes(waits),
+    ...(outage?.reason === 'NodeNotReady' ? [outage] : []),
+    ...(outage || plan ? [] : staleness(snapshot)),
+    ...(overloadStreak < PLANS_IN_A_ROW.overload || plan ? [] : overload(present)),
+    ...lateness(present, lateSinks),
+    ...(hasJustStarted ? [] : displacement(present)),
+  ];
+}
+
+export function reconcilingNotes({ plan }: Progress): Note[] {
+  const { moving = [], waiting = [] } = plan ?? {};
   if (moving.length > 0) return [{ reason: 'Migrating', message: `moving ${listMoves(moving)}` }];
   return waiting.length > 0 ? [{ reason: 'Migrating', message: `waiting to move ${listMoves(waiting)}` }] : [];
 }
 
-function staleness(turn: Turn): Note[] {
-  const stale = staleOperators(turn, Math.max(SILENCE_SECONDS, 2 * turn.snapshot.intervalSeconds));
+/** The sinks that miss their targets. One with no measurement stays as it was. */
+export function lateSinksOf(
+  { spec, measurements }: Snapshot,
+  { sinks }: Evaluation,
+  before: readonly string[],
+): string[] {
+  if (spec.suspend) return [];
+  const late = sinks.filter(({ name, targetSeconds = Infinity }) => {
+    const seconds = valueOf(measurements.get(name)?.latency?.steady);
+    const wasLate = before.includes(name) && targetSeconds < Infinity;
+    return seconds === undefined ? wasLate : seconds > targetSeconds * (wasLate ? 1 : LATE_FACTOR);
+  });
+  return late.map(({ name }) => name);
+}
+
+function staleness(snapshot: Snapshot): Note[] {
+  const stale = staleOperators(snapshot, Math.max(SILENCE_SECONDS, 2 * snapshot.intervalSeconds));
   const message = `no recent measurements of ${listNames(stale)}, so the placement is held`;
   return stale.length > 0 ? [{ reason: 'StaleData', message }] : [];
 }
 
-function overload({ memory }: Turn, { violations }: Evaluation): Note[] {
-  if (memory.overloadStreak < PERSISTENCE.overload || memory.progress.plan) return [];
+function overload({ violations }: Evaluation): Note[] {
   const subjects = violations
     .filter(({ constraint }) => constraint !== 'Placement' && constraint !== 'NoNode')
     .map(({ constraint, subject }) => `${subject} (${constraint})`)
@@ -59,22 +80,16 @@ function overload({ memory }: Turn, { violations }: Evaluation): Note[] {
   return subjects.length > 0 ? [{ reason: 'Overloaded', message }] : [];
 }
 
-function lateness({ memory }: Turn, { sinks }: Evaluation): Note[] {
-  const late = sinks.filter(({ name, targetSeconds = Infinity }) => {
-    const seconds = valueOf(memory.measurements.get(name)?.latency?.steady);
-    const wasLate = memory.late.includes(name) && targetSeconds < Infinity;
-    return seconds === undefined ? wasLate : seconds > targetSeconds * (wasLate ? 1 : LATE_FACTOR);
-  });
-  memory.late = late.map(({ name }) => name);
-  return late.map(({ name, targetSeconds = 0 }) => ({
-    reason: 'LatencyTargetMissed',
-    message: `"${name}" misses its latency target of ${formatSeconds(targetSeconds)}`,
-  }));
+function lateness({ sinks }: Evaluation, lateSinks: readonly string[]): Note[] {
+  return sinks
+    .filter(({ name }) => lateSinks.includes(name))
+    .map(({ name, targetSeconds = 0 }) => ({
+      reason: 'LatencyTargetMissed',
+      message: `"${name}" misses its latency target of ${formatSeconds(targetSeconds)}`,
+    }));
 }
 
-function displacement({ snapshot, memory }: Turn, { displaced }: Evaluation): Note[] {
-  // An app that was asked to start in the cloud has not left its site.
-  if (snapshot.spec.placement.initial === 'CloudOnly' && !memory.progress.lastMoveTime) return [];
+function displacement({ displaced }: Evaluation): Note[] {
   return [...new Set(displaced.map(({ site }) => site))].map((site) => {
     const names = listNames(displaced.filter((other) => other.site === site).map(({ operator }) => operator));
     return {

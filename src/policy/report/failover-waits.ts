@@ -1,36 +1,51 @@
 // What the status says of a failover that is being put off: which disks are waited for, and until when.
 import type { NodeWait } from '../../api/progress.ts';
 import { failoverAfterSeconds } from '../../api/spec.ts';
-import type { Note } from '../decision.ts';
 import type { Snapshot } from '../estimate/snapshot.ts';
-import { listNames } from '../messages.ts';
+import { listNames, type Note } from '../messages.ts';
+import type { ClaimWait, MigrationState } from '../state.ts';
 import { timeOf } from '../time.ts';
-import type { Turn } from '../turn.ts';
 
-/** One entry for each node and deadline. A node that a move is leaving may still hold the operator's log. */
-export function nodeWaits({ snapshot, memory, pins }: Turn): NodeWait[] {
-  const { health, spec, nowSeconds } = snapshot;
-  if (spec.suspend) return [];
-  const waits = new Map<string, NodeWait>();
-  const add = (operator: string, node: string, reason: string, endSeconds: number): void => {
+interface OperatorWait {
+  operator: string;
+  node: string;
+  reason: string;
+  endSeconds: number;
+}
+
+/** The silent nodes that may hold an operator's log: the one that it is pinned to, or one that it is leaving. */
+export function nodeWaitsOf(snapshot: Snapshot, { pins, progress }: MigrationState): NodeWait[] {
+  const { health, spec, observation } = snapshot;
+  if (spec.suspend || observation.cluster.notReady.size === 0) return [];
+  const waits = [...pins].flatMap(([operator, pin]) => {
+    if (!snapshot.needsPod(operator)) return [];
+    const from = progress.plan?.moving.find((move) => move.operator === operator)?.from ?? pin;
+    return [...new Set([from, snapshot.seen(operator).claimNode ?? pin, pin])]
+      .filter((node) => health.isAwaited(node, node === pin ? undefined : operator))
+      .map((node) => {
+        const reason = health.of(node) === 'CutOff' ? 'SiteCutOff' : 'NodeNotReady';
+        return { operator, node, reason, endSeconds: health.failoverSeconds(node) };
+      });
+  });
+  return grouped(waits);
+}
+
+export function claimWaitsOf({ spec, nowSeconds }: Snapshot, claimWaits: ReadonlyMap<string, ClaimWait>): NodeWait[] {
+  const waits = [...claimWaits].map(([operator, { node, sinceSeconds }]) => {
+    return { operator, node, reason: 'WaitingForClaim', endSeconds: sinceSeconds + failoverAfterSeconds(spec) };
+  });
+  return grouped(waits.filter(({ endSeconds }) => nowSeconds < endSeconds));
+}
+
+/** One entry for each node and deadline. */
+function grouped(waits: readonly OperatorWait[]): NodeWait[] {
+  const groups = new Map<string, NodeWait>();
+  for (const { operator, node, reason, endSeconds } of waits) {
     const end = Number.isFinite(endSeconds) ? { failoverTime: timeOf(Math.ceil(endSeconds)) } : {};
     const key = JSON.stringify([node, end]);
-    waits.set(key, { node, reason, operators: [...(waits.get(key)?.operators ?? []), operator], ...end });
-  };
-  for (const [operator, pin] of pins) {
-    if (!snapshot.needsPod(operator)) continue;
-    const from = memory.progress.plan?.moving.find((move) => move.operator === operator)?.from ?? pin;
-    for (const node of new Set([from, snapshot.seen(operator).claimNode ?? pin, pin])) {
-      if (!health.isAwaited(node, node === pin ? undefined : operator)) continue;
-      const reason = health.of(node) === 'CutOff' ? 'SiteCutOff' : 'NodeNotReady';
-      add(operator, node, reason, health.failoverSeconds(node));
-    }
+    groups.set(key, { node, reason, operators: [...(groups.get(key)?.operators ?? []), operator], ...end });
   }
-  for (const [operator, { node, sinceSeconds }] of memory.claimWaits) {
-    const endSeconds = sinceSeconds + failoverAfterSeconds(spec);
-    if (nowSeconds < endSeconds) add(operator, node, 'WaitingForClaim', endSeconds);
-  }
-  return [...waits.values()];
+  return [...groups.values()];
 }
 
 export function notReadyMessage({ observation }: Snapshot, node: string, waits: readonly NodeWait[]): string {

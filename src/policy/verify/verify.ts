@@ -1,14 +1,15 @@
-// The model is optimistic, so each plan that was made for a gain is checked against measured latency.
+// The verify stage. The model is optimistic, so each plan that was made for a gain is checked against measured latency,
+// and rolled back if it made things worse.
 import type { Baseline, Verification } from '../../api/progress.ts';
 import { formatSeconds, parseSeconds, significant } from '../../api/units.ts';
 import { sum, valueOf } from '../../model/estimators.ts';
 import type { Evaluation } from '../../model/evaluate.ts';
-import { rollBack } from '../migrate/migrate.ts';
-import { disturb } from '../estimate/estimate.ts';
-import { addSetback } from '../migrate/backoff.ts';
+import type { Snapshot } from '../estimate/snapshot.ts';
+import { eventOf, listMoves, type Note } from '../messages.ts';
+import { withBackoff } from '../migrate/backoff.ts';
+import { beginPlan, type MigrateResult, netMoves, rollbackOf } from '../migrate/migrate.ts';
+import type { MigrationState, PolicyState } from '../state.ts';
 import { secondsOf } from '../time.ts';
-import { record, type Turn } from '../turn.ts';
-import { listMoves } from '../messages.ts';
 
 /** Clearly worse is worse by this factor, and by this much besides. */
 const WORSE = { factor: 1.25, seconds: 0.002 };
@@ -20,65 +21,94 @@ const TRIAL_INTERVALS = 2;
 const MOST_INTERVALS = 20;
 const LEAST_WAIT_SECONDS = 120;
 
-interface Outcome {
+export interface VerifyResult extends MigrateResult {
+  hasFailedTrial: boolean;
+  /** For the later stages. After a first failed trial it has no latencies, so the second shares no sample with it. */
+  snapshot: Snapshot;
+}
+
+interface SinkComparison {
   beforeSeconds: number;
-  /** What would be no disappointment: a plan may slow one sink down on purpose. */
+  /** The greater of that and the prediction: a plan may slow one sink down on purpose. */
   acceptedSeconds: number;
   nowSeconds: number;
   targetSeconds: number;
 }
 
-export function baselineOf(turn: Turn, after: Evaluation): Baseline | undefined {
+interface TrialResult extends Note {
+  reason: 'Verified' | 'Unverified' | 'WorseLatency';
+}
+
+/** What a plan's result will be compared with, given the model's prediction for it. */
+export function baselineOf(snapshot: Snapshot, after: Evaluation): Baseline | undefined {
   const sinks = after.sinks.flatMap(({ name, seconds }) => {
-    const measured = valueOf(turn.memory.measurements.get(name)?.latency?.steady);
+    const measured = valueOf(snapshot.measurements.get(name)?.latency?.steady);
     if (measured === undefined || !Number.isFinite(seconds)) return [];
     return [{ name, measuredLatency: formatSeconds(measured), predictedLatency: formatSeconds(seconds) }];
   });
-  return sinks.length > 0 ? { sinks, rate: significant(offeredRate(turn)) } : undefined;
+  return sinks.length > 0 ? { sinks, rate: significant(offeredRate(snapshot)) } : undefined;
 }
 
-/** A plan is taken back only when two trials in a row, with no sample in common, find it clearly worse. */
-export function verify(turn: Turn, isSure: boolean): void {
-  const { snapshot, memory } = turn;
-  const { verification } = memory.progress;
-  if (!verification) return;
-  const startSeconds = Math.max(secondsOf(verification.startTime), memory.startedSeconds ?? -Infinity);
-  const watchedSeconds = snapshot.nowSeconds - Math.max(startSeconds, memory.calmSinceSeconds);
-  const outcomes = outcomesOf(turn, verification.baseline);
-  const isStuck =
-    outcomes.length === 0 && [...memory.measurements.values()].some(({ backlog }) => backlog === 'Growing');
-  if (!isSure || watchedSeconds < TRIAL_INTERVALS * snapshot.intervalSeconds || (outcomes.length === 0 && !isStuck)) {
-    const isOverdue =
-      snapshot.nowSeconds > startSeconds + Math.max(LEAST_WAIT_SECONDS, MOST_INTERVALS * snapshot.intervalSeconds);
-    if (isOverdue) conclude(turn, 'Unverified', 'No latency could be measured, so the plan stands');
-    return;
+/** A plan is rolled back only when two trials in a row find it clearly worse. `isSure`: the measurements can be trusted. */
+export function verify(
+  snapshot: Snapshot,
+  current: MigrationState,
+  { hasFailedTrial, history }: Pick<PolicyState, 'hasFailedTrial' | 'history'>,
+  isSure: boolean,
+): VerifyResult {
+  const { plan, verification } = current.progress;
+  const unchanged = { ...current, records: [], hasFailedTrial, snapshot };
+  if (plan || !verification || !snapshot.isPlanDue || snapshot.spec.suspend) return unchanged;
+  const result = trialOf(snapshot, verification, { isSure, overloadStreak: history.overloadStreak });
+  if (!result) return unchanged;
+  const isWorse = result.reason === 'WorseLatency';
+  if (isWorse && !hasFailedTrial) return { ...unchanged, hasFailedTrial: true, snapshot: snapshot.withLatencyReset() };
+  const ended = isWorse
+    ? rollBack(snapshot, current, verification, result.message)
+    : conclude(snapshot, current, result);
+  return { ...ended, hasFailedTrial: false, snapshot };
+}
+
+/** Undefined while it is too soon to say. */
+function trialOf(
+  snapshot: Snapshot,
+  { startTime, baseline }: Verification,
+  { isSure, overloadStreak }: { isSure: boolean; overloadStreak: number },
+): TrialResult | undefined {
+  const { nowSeconds, intervalSeconds, measurements } = snapshot;
+  const startSeconds = Math.max(secondsOf(startTime), snapshot.startedSeconds);
+  const watchedSeconds = nowSeconds - Math.max(startSeconds, snapshot.calmSinceSeconds);
+  const sinks = compareSinks(snapshot, baseline);
+  const isStuck = sinks.length === 0 && [...measurements.values()].some(({ backlog }) => backlog === 'Growing');
+  if (!isSure || watchedSeconds < TRIAL_INTERVALS * intervalSeconds || (sinks.length === 0 && !isStuck)) {
+    const isOverdue = nowSeconds > startSeconds + Math.max(LEAST_WAIT_SECONDS, MOST_INTERVALS * intervalSeconds);
+    return isOverdue
+      ? { reason: 'Unverified', message: 'No latency could be measured, so the plan stands' }
+      : undefined;
   }
 
-  const total = (figure: keyof Outcome): number => sum(outcomes.map((outcome) => outcome[figure]));
+  const total = (figure: keyof SinkComparison): number => sum(sinks.map((sink) => sink[figure]));
   const change = isStuck
     ? 'Events have stopped reaching the sinks'
     : `Measured latency went from ${formatSeconds(total('beforeSeconds'))} to ${formatSeconds(total('nowSeconds'))}`;
   const isWorse =
     isStuck ||
     isClearlyAbove(total('nowSeconds'), total('acceptedSeconds')) ||
-    outcomes.some(
-      (sink) => sink.nowSeconds > sink.targetSeconds && isClearlyAbove(sink.nowSeconds, sink.acceptedSeconds),
-    );
+    sinks.some((sink) => sink.nowSeconds > sink.targetSeconds && isClearlyAbove(sink.nowSeconds, sink.acceptedSeconds));
   if (!isWorse) {
-    if (memory.overloadStreak === 0 || memory.overloadStreak > TRIAL_INTERVALS) conclude(turn, 'Verified', change);
-  } else if (offeredRate(turn) > COMPARABLE_LOAD * verification.baseline.rate) {
-    conclude(turn, 'Unverified', `${change}, but the load has grown, so the plan stands`);
-  } else if (memory.doubted) {
-    takeBack(turn, verification, change);
-  } else {
-    memory.doubted = true;
-    disturb(memory, snapshot.nowSeconds);
+    // An overload that has just appeared may be the plan's doing, and its latency is still to come.
+    return overloadStreak === 0 || overloadStreak > TRIAL_INTERVALS
+      ? { reason: 'Verified', message: change }
+      : undefined;
   }
+  return offeredRate(snapshot) > COMPARABLE_LOAD * baseline.rate
+    ? { reason: 'Unverified', message: `${change}, but the load has grown, so the plan stands` }
+    : { reason: 'WorseLatency', message: change };
 }
 
-function outcomesOf({ snapshot, memory }: Turn, { sinks }: Baseline): Outcome[] {
+function compareSinks(snapshot: Snapshot, { sinks }: Baseline): SinkComparison[] {
   return sinks.flatMap(({ name, measuredLatency, predictedLatency }) => {
-    const nowSeconds = valueOf(memory.measurements.get(name)?.latency?.recent);
+    const nowSeconds = valueOf(snapshot.measurements.get(name)?.latency?.recent);
     if (nowSeconds === undefined) return [];
     const beforeSeconds = parseSeconds(measuredLatency);
     const acceptedSeconds = Math.max(beforeSeconds, parseSeconds(predictedLatency));
@@ -91,27 +121,33 @@ function isClearlyAbove(seconds: number, referenceSeconds: number): boolean {
   return seconds > WORSE.factor * referenceSeconds + WORSE.seconds;
 }
 
-function offeredRate({ snapshot }: Turn): number {
-  const sources = snapshot.problem.pipeline.operators.filter(({ isSource }) => isSource);
+function offeredRate({ problem }: Snapshot): number {
+  const sources = problem.pipeline.operators.filter(({ isSource }) => isSource);
   return sum(sources.map(({ profile }) => profile.eventsPerSecond ?? 0));
 }
 
-function takeBack(turn: Turn, { migrations }: Verification, change: string): void {
-  const { mode } = turn.snapshot.spec.placement;
-  const retryTime = addSetback(turn, 'WorseLatency', migrations);
-  const back = mode === 'Migrate' ? rollBack(turn, migrations) : [];
-  if (back.length === 0) {
+function rollBack(
+  snapshot: Snapshot,
+  current: MigrationState,
+  { migrations }: Verification,
+  change: string,
+): MigrateResult {
+  const { mode } = snapshot.spec.placement;
+  const { progress, retryTime } = withBackoff(current.progress, 'WorseLatency', migrations, snapshot.nowSeconds);
+  const backedOff = { pins: current.pins, progress };
+  const plan = mode === 'Migrate' ? rollbackOf(snapshot, current.pins, migrations) : undefined;
+  if (!plan) {
     const obstacle = mode === 'Migrate' ? 'the old nodes cannot take the operators back' : `the mode is ${mode}`;
-    conclude(turn, 'WorseLatency', `${change}, but ${obstacle}`);
-    return;
+    return conclude(snapshot, backedOff, { reason: 'WorseLatency', message: `${change}, but ${obstacle}` });
   }
+  const back = netMoves(plan.steps);
   const message = `${change}. Moving back ${listMoves(back)}; the plan is not tried again before ${retryTime}`;
-  record(turn, 'Warning', { reason: 'RolledBack', message }, back);
+  const event = eventOf(snapshot.nowSeconds, 'Warning', { reason: 'RolledBack', message }, back);
+  return { ...beginPlan(snapshot, backedOff, plan), records: [event] };
 }
 
-function conclude(turn: Turn, reason: 'Verified' | 'Unverified' | 'WorseLatency', message: string): void {
-  const { verification, ...rest } = turn.memory.progress;
-  turn.memory.progress = rest;
-  turn.memory.doubted = false;
-  record(turn, reason === 'WorseLatency' ? 'Warning' : 'Normal', { reason, message }, verification?.migrations);
+function conclude({ nowSeconds }: Snapshot, current: MigrationState, result: TrialResult): MigrateResult {
+  const { verification, ...progress } = current.progress;
+  const type = result.reason === 'WorseLatency' ? 'Warning' : 'Normal';
+  return { pins: current.pins, progress, records: [eventOf(nowSeconds, type, result, verification?.migrations)] };
 }

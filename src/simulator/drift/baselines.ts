@@ -3,7 +3,7 @@ import { clamp } from '../../qos/numbers.ts';
 import { BAND_PERCENT } from '../../qos/region.ts';
 import { qualityThroughputReward } from '../../qos/reward.ts';
 import { type Actions, headroomPercent, type Scheduler, type Slot, tasksOf } from '../../qos/slot.ts';
-import { type Outcome, outcomeOf, type Setting, TARGET_PERCENT } from './run.ts';
+import { type SlotResult, slotResultOf, type Setting, TARGET_PERCENT } from './run.ts';
 import { type Conditions, type Family, LEVELS, type Workload } from './workloads.ts';
 
 /** The oracle runs at the very edge of the band, less a hair for rounding. */
@@ -20,9 +20,9 @@ interface Combination {
  * Knows each slot beforehand, noise and all, and tries every combination of levels for the greatest reward. It obeys
  * the floor, and gives up the preferred knob only in slots where the other is not enough.
  */
-export function runOracle({ family, slots }: Workload): Outcome[] {
+export function runOracle({ family, slots }: Workload): SlotResult[] {
   const settings = allLevels(slots[0]?.tasks.length ?? 0);
-  return slots.map((conditions) => outcomeOf(conditions, bestSetting(family, conditions, settings)));
+  return slots.map((conditions) => slotResultOf(conditions, bestSetting(family, conditions, settings)));
 }
 
 function allLevels(tasks: number): number[][] {
@@ -58,8 +58,8 @@ function bestSetting({ prefer, minThroughput }: Family, conditions: Conditions, 
 }
 
 /** One setting for a whole run. */
-export function runFixed({ slots }: Workload, setting: Setting): Outcome[] {
-  return slots.map((conditions) => outcomeOf(conditions, setting));
+export function runFixed({ slots }: Workload, setting: Setting): SlotResult[] {
+  return slots.map((conditions) => slotResultOf(conditions, setting));
 }
 
 /**

@@ -13,7 +13,7 @@ export interface Setting {
 }
 
 /** What came of one slot. */
-export interface Outcome {
+export interface SlotResult {
   setting: Setting;
   headroomPercent: number;
   /** The share of the input that was processed. */
@@ -22,7 +22,7 @@ export interface Outcome {
   quality: number;
 }
 
-export function outcomeOf(conditions: Conditions, setting: Setting): Outcome {
+export function slotResultOf(conditions: Conditions, setting: Setting): SlotResult {
   const effects = conditions.tasks.flatMap((byLevel, task) => byLevel[(setting.levels[task] ?? 0) - 1] ?? []);
   const fullCores = conditions.eventsPerSecond * sum(effects, ({ coreSecondsPerEvent }) => coreSecondsPerEvent);
   const throughput = Math.min(setting.throughput, (1 - conditions.tenantCores) / fullCores);
@@ -35,21 +35,21 @@ export function outcomeOf(conditions: Conditions, setting: Setting): Outcome {
 }
 
 /** Runs a scheduler through a workload, from full knobs. It sees each slot only once that is over. */
-export function run({ family, slots }: Workload, scheduler: Scheduler): Outcome[] {
+export function run({ family, slots }: Workload, scheduler: Scheduler): SlotResult[] {
   let actions: Actions = new Map();
   return slots.map((conditions) => {
     const levels = conditions.tasks.map((_, task) => actions.get(String(task))?.level ?? LEVELS);
-    const outcome = outcomeOf(conditions, { throughput: actions.get('0')?.throughput ?? 1, levels });
-    actions = scheduler.decide(observe(family, conditions, outcome));
-    return outcome;
+    const result = slotResultOf(conditions, { throughput: actions.get('0')?.throughput ?? 1, levels });
+    actions = scheduler.decide(observe(family, conditions, result));
+    return result;
   });
 }
 
-function observe(family: Family, conditions: Conditions, outcome: Outcome): Slot {
-  const { throughput, levels } = outcome.setting;
+function observe(family: Family, conditions: Conditions, result: SlotResult): Slot {
+  const { throughput, levels } = result.setting;
   const tasks = levels.map((level, task): Task => {
     const { coreSecondsPerEvent = 0, quality = 0 } = conditions.tasks[task]?.[level - 1] ?? {};
-    const cores = outcome.throughput * conditions.eventsPerSecond * coreSecondsPerEvent;
+    const cores = result.throughput * conditions.eventsPerSecond * coreSecondsPerEvent;
     const work = { coreSecondsPerEvent, busySecondsPerEvent: coreSecondsPerEvent, quality };
     const eventsPerSecond = throughput * conditions.eventsPerSecond;
     const observed = { level, throughput, eventsPerSecond, cores, busyShare: cores, work };
@@ -57,7 +57,7 @@ function observe(family: Family, conditions: Conditions, outcome: Outcome): Slot
   });
   return {
     cores: 1,
-    busyCores: 1 - outcome.headroomPercent / 100,
+    busyCores: 1 - result.headroomPercent / 100,
     targetPercent: TARGET_PERCENT,
     pieces: [{ prefer: family.prefer, chains: [{ minThroughput: family.minThroughput, tasks }] }],
   };

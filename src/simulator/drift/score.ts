@@ -2,7 +2,7 @@ import { sum } from '../../qos/numbers.ts';
 import { regionOf } from '../../qos/region.ts';
 import { qualityThroughputReward } from '../../qos/reward.ts';
 import type { Preference } from '../../qos/slot.ts';
-import { type Outcome, TARGET_PERCENT } from './run.ts';
+import { type SlotResult, TARGET_PERCENT } from './run.ts';
 import { CONCEPT_SLOTS, LEVELS } from './workloads.ts';
 
 /** One slot in the band may be luck on the way through it, so a recovery takes this many in a row. */
@@ -20,30 +20,30 @@ export interface Score {
 }
 
 /** Within α ± ζ, or above that with every knob at full. */
-function isInBand({ headroomPercent, setting }: Outcome): boolean {
+function isInBand({ headroomPercent, setting }: SlotResult): boolean {
   const region = regionOf(headroomPercent, TARGET_PERCENT);
   const isFull = setting.throughput === 1 && setting.levels.every((level) => level === LEVELS);
   return region === 'B' || (region === 'C' && isFull);
 }
 
-export function score(outcomes: Outcome[], prefer: Preference): Score {
-  const inBand = outcomes.map(isInBand);
+export function score(results: SlotResult[], prefer: Preference): Score {
+  const inBand = results.map(isInBand);
   const recoverySlots: number[] = [];
-  for (let start = CONCEPT_SLOTS; start < outcomes.length; start += CONCEPT_SLOTS) {
+  for (let start = CONCEPT_SLOTS; start < results.length; start += CONCEPT_SLOTS) {
     const concept = inBand.slice(start, start + CONCEPT_SLOTS);
     const slots = concept.findIndex((_, slot) => concept.slice(slot, slot + RECOVERED_SLOTS).every(Boolean));
     // A drift that never left the band needed no recovery, and would only flatter the median.
     if (slots !== 0) recoverySlots.push(slots < 0 ? CONCEPT_SLOTS : slots);
   }
   return {
-    slots: outcomes.length,
+    slots: results.length,
     slotsInBand: inBand.filter(Boolean).length,
-    reward: sum(outcomes, ({ headroomPercent, throughput, quality }) =>
+    reward: sum(results, ({ headroomPercent, throughput, quality }) =>
       regionOf(headroomPercent, TARGET_PERCENT) === 'A' ? 0 : qualityThroughputReward(prefer, throughput, quality),
     ),
     recoverySlots,
-    levelChanges: outcomes.filter(({ setting }, slot) =>
-      setting.levels.some((level, task) => level !== (outcomes[slot - 1]?.setting.levels[task] ?? level)),
+    levelChanges: results.filter(({ setting }, slot) =>
+      setting.levels.some((level, task) => level !== (results[slot - 1]?.setting.levels[task] ?? level)),
     ).length,
   };
 }

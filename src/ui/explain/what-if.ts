@@ -1,5 +1,9 @@
 // What some moves would do, by the model and the rules that the controller itself goes by.
-import { gainPercent, judge } from '../../policy/decide/cost-benefit.ts';
+import type { Evaluation } from '../../model/evaluate.ts';
+import { gainPercent, judgeMoves, NO_MARGIN, type Verdict } from '../../policy/decide/cost-benefit.ts';
+import { JUDGING_MARGIN, type LoadMargin, PLANNING_MARGIN, withLoadMargin } from '../../policy/estimate/hysteresis.ts';
+import { evaluateWithStranded } from '../../policy/estimate/stranded.ts';
+import { withMoves } from '../../policy/state.ts';
 import type { Move, Note, Seconds } from '../view.ts';
 import { bounded, type Situation } from './situation.ts';
 
@@ -52,7 +56,7 @@ export function whatIf(situation: Situation, wishes: readonly Omit<Move, 'from'>
       latencySeconds: bounded(seconds),
       targetSeconds,
     })),
-    verdict: allowed ? verdictOn(situation, after, migrations) : undefined,
+    verdict: allowed ? verdictOn(situation, migrations) : undefined,
   };
 }
 
@@ -65,20 +69,25 @@ function restraintOn(situation: Situation, { operator, to }: Move): WhatIf['viol
   return why ? [{ constraint: 'Avoided', subject: operator, message: `"${operator}" is kept off ${to}: ${why}` }] : [];
 }
 
-/** `judge` speaks of the best plan of a search, so its refusals are put in other words. */
-function verdictOn(
-  { problem, present, facts }: Situation,
-  after: Situation['present'],
-  migrations: Move[],
-): WhatIf['verdict'] {
-  const verdict = judge(problem, { before: present, after, migrations }, facts);
-  const no = (reason: string, message: string): WhatIf['verdict'] => ({ worthwhile: false, reason, message });
-  if (verdict.worthwhile || verdict.reason === 'MoveTooCostly') return verdict;
-  if (migrations.length === 0) return no('NoChange', 'nothing would move');
-  if (!present.feasible) return no('NoRelief', 'it would not relieve the overload');
-  const [was, will] = [present.standing, after.standing];
-  if (will.displaced > was.displaced) return no('Locality', "it would take a site's own loop off that site");
-  if (will.lateness > was.lateness) return no('LatencyTarget', 'a sink would miss its latency target by more');
-  if (will.costSeconds >= was.costSeconds) return no('NoGain', 'it would gain nothing');
-  return no('GainTooSmall', `it would gain less than minGainPercent (${facts.minGainPercent}%)`);
+/** As the controller does, it judges above the mean load, and asks that the new placement fit at a higher one still. */
+function verdictOn(situation: Situation, migrations: Move[]): Verdict {
+  const { problem, facts } = situation;
+  const variations = new Map(facts.operators.map(({ name, loadVariation }) => [name, loadVariation]));
+  const evaluateAt = (margin: LoadMargin, moves: Move[]): Evaluation => {
+    const isStranded = (name: string): boolean =>
+      situation.seen(name).isStranded === true && moves.every(({ operator }) => operator !== name);
+    return evaluateWithStranded(
+      withLoadMargin(problem, variations, margin),
+      withMoves(problem.start, moves),
+      isStranded,
+    );
+  };
+  const comparison = {
+    before: evaluateAt(JUDGING_MARGIN, []),
+    after: evaluateAt(JUDGING_MARGIN, migrations),
+    migrations,
+  };
+  const verdict = judgeMoves(problem, comparison, facts, (name) => situation.seen(name).stateBytes ?? 0);
+  const overloadAtPeak = (moves: Move[]): number => evaluateAt(PLANNING_MARGIN, moves).standing.overload;
+  return verdict.worthwhile && overloadAtPeak(migrations) > overloadAtPeak([]) ? NO_MARGIN : verdict;
 }

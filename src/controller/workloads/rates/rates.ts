@@ -1,7 +1,7 @@
 import type { StreamAppSpec } from '../../../api/spec.ts';
 import { type Queries, type Scrape, type Signal, SIGNALS, type WorkloadBody } from '../../../api/workload.ts';
 import type { Counters } from '../../../policy/observe/observation.ts';
-import { intervalSecondsOf } from '../../../policy/estimate/snapshot.ts';
+import { intervalSecondsOf } from '../../../policy/time.ts';
 import { nowSeconds } from '../../clock.ts';
 import type { PodObject } from '../../cluster/objects.ts';
 import type { AppRef, ClusterView } from '../../cluster/view.ts';

@@ -1,11 +1,12 @@
 import { describe, expect, test } from '@jest/globals';
-import { StreamAppSpec } from '../../src/api/spec.ts';
-import type { Decision } from '../../src/policy/decision.ts';
-import { restore } from '../../src/policy/state.ts';
-import type { Observation, OperatorObservation } from '../../src/policy/observe/observation.ts';
-import { step } from '../../src/policy/step.ts';
-import { NOT_READY_AFTER_SECONDS } from '../../src/simulator/heartbeats.ts';
-import { clusterWith, loop, MiB, node, Scenario } from '../support/scenario.ts';
+import { StreamAppSpec } from '../../../src/api/spec.ts';
+import type { Decision } from '../../../src/policy/decision.ts';
+import { restore } from '../../../src/policy/state.ts';
+import type { Observation, OperatorObservation } from '../../../src/policy/observe/observation.ts';
+import { step } from '../../../src/policy/step.ts';
+import { plan } from '../../../src/placement/plan.ts';
+import { NOT_READY_AFTER_SECONDS } from '../../../src/simulator/heartbeats.ts';
+import { clusterWith, loop, MiB, node, Scenario } from '../../support/scenario.ts';
 
 const AT_PLANT = { placement: { site: 'plant' } };
 const local = (policy = {}, changes = {}) =>
@@ -14,6 +15,9 @@ const ALL_ON_PI_1 = { status: { placement: { sensor: 'pi-1', clean: 'pi-1', dete
 const everyNode = (run: Scenario) => [...new Set(run.placement.values())];
 
 describe('with no pods or agents', () => {
+  let searches = 0;
+  const planner = (problem, options) => (searches++, plan(problem, options));
+
   function stepBare(
     last: Decision | undefined,
     spec: StreamAppSpec,
@@ -33,20 +37,22 @@ describe('with no pods or agents', () => {
       ),
       moveAllowance: 4,
     };
-    const memory = last?.state ?? restore();
-    const copies = structuredClone([memory, observation] as const);
-    const decision = step(memory, observation, 1000);
-    expect(structuredClone([memory, observation])).toEqual(copies);
+    const state = last?.state ?? restore();
+    const copies = structuredClone([state, observation] as const);
+    const decision = step(state, observation, 1000, planner);
+    expect(structuredClone([state, observation])).toEqual(copies);
     return structuredClone(decision);
   }
 
   test('CloudOnly starts in the cloud and Planned at the best place, and both then hold', () => {
+    searches = 0;
     expect(stepBare(undefined, loop()).pins.get('clean')).toBe('cloud-1');
     const first = stepBare(undefined, loop({ initial: 'Planned' }));
     expect(first.pins.get('clean')).toBe('pi-1');
     const second = stepBare(first, loop({ initial: 'Planned' }));
     expect(second).toMatchObject({ pins: first.pins, records: [], status: first.status });
-    expect(second.state.searches).toBe(1);
+    // One search for each first placement, and none after it.
+    expect(searches).toBe(2);
   });
 
   test('an operator whose node is relabelled is placed again, and the others stay', () => {

@@ -1,9 +1,9 @@
 import { expect, test } from '@jest/globals';
-import { type Measurement, measure } from '../../src/policy/estimate/measurement.ts';
-import type { Counters } from '../../src/policy/observe/observation.ts';
-import { valueOf } from '../../src/model/estimators.ts';
-import { Random } from '../../src/model/random.ts';
-import { loop } from '../support/scenario.ts';
+import { type Measurement, measure } from '../../../src/policy/estimate/measurement.ts';
+import type { Counters } from '../../../src/policy/observe/observation.ts';
+import { valueOf } from '../../../src/model/estimators.ts';
+import { Random } from '../../../src/model/random.ts';
+import { loop } from '../../support/scenario.ts';
 
 const OPERATOR = { ...loop().operators[1], quality: { levels: 4, min: 1 } };
 
@@ -12,8 +12,8 @@ function after(...reports: Partial<Counters>[]): Measurement | undefined {
   let known: Measurement | undefined;
   for (const [index, report] of reports.entries()) {
     const counters = { boot: 'first', uptimeSeconds: 10 * index, ageSeconds: 0, ...report };
-    const circumstances = { nowSeconds: 10 * index, memorySeconds: 20, speed: 0.5, calmSinceSeconds: 0 };
-    known = measure(known, OPERATOR, counters, circumstances);
+    const context = { nowSeconds: 10 * index, memorySeconds: 20, speed: 0.5, calmSinceSeconds: 0 };
+    known = measure(known, OPERATOR, counters, context);
   }
   return known;
 }

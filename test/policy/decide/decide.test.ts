@@ -1,7 +1,8 @@
 import { expect, test } from '@jest/globals';
-import { parseSeconds } from '../../src/api/units.ts';
-import { Random } from '../../src/model/random.ts';
-import { clusterWith, loop, MiB, node, Scenario } from '../support/scenario.ts';
+import { parseSeconds } from '../../../src/api/units.ts';
+import { Random } from '../../../src/model/random.ts';
+import { plan } from '../../../src/placement/plan.ts';
+import { clusterWith, loop, MiB, node, Scenario } from '../../support/scenario.ts';
 
 const CLOUD = ['cloud-1', 'cloud-1'];
 const EDGE = ['pi-1', 'pi-1'];
@@ -25,7 +26,7 @@ test('operators do not ride along to a twin node that measures a little faster',
   const status = { placement: { sensor: 'pi-1', clean: 'cloud-1', detect: 'cloud-1', alarm: 'pi-1' } };
   const run = new Scenario(loop({}, { sensor: end, alarm: end }), { cluster, status, planner: undefined });
   run.world.setNode('pi-2', { speed: 0.22 });
-  expect(run.wait(30).decision?.state.best?.migrations).toHaveLength(4);
+  expect(run.wait(30).decision?.state.history.best?.migrations).toHaveLength(4);
   expect(run.wait(30).moves.map(({ operator, to }) => [operator, to])).toEqual([
     ['clean', 'pi-1'],
     ['detect', 'pi-1'],
@@ -119,8 +120,10 @@ test('Recommend publishes the plan once and moves nothing', () => {
 });
 
 test('Hold measures, and searches no more after the first placement', () => {
-  const run = new Scenario(loop({ mode: 'Hold' })).wait(100);
-  expect(run.decision).toMatchObject({ holding: { reason: 'Hold' }, state: { searches: 1 } });
+  let searches = 0;
+  const planner = (problem, options) => (searches++, plan(problem, options));
+  const run = new Scenario(loop({ mode: 'Hold' }), { planner }).wait(100);
+  expect([run.decision?.holding?.reason, searches]).toEqual(['Hold', 1]);
   expect(run.decision?.status.measuredLatency).toBeDefined();
 });
 

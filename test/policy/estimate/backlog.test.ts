@@ -1,7 +1,7 @@
 // A backlog too small to show in a spool still delays events by seconds, and must not outlive itself in the estimates.
 import { expect, test } from '@jest/globals';
-import { parseSeconds } from '../../src/api/units.ts';
-import { loop, Scenario } from '../support/scenario.ts';
+import { parseSeconds } from '../../../src/api/units.ts';
+import { loop, Scenario } from '../../support/scenario.ts';
 
 const BACKLOG_SECONDS = 20;
 const CLEARED_AFTER_SECONDS = 30;

@@ -1,4 +1,4 @@
-// The failover rules: when a silent node is given up, so that its operators start elsewhere without their logs.
+// The failover timer: when a silent node is given up, so that its operators start elsewhere without their logs.
 // `NodeMonitor` dates the silence; docs/decisions.md gives the rules in words.
 import { failoverAfterSeconds } from '../../api/spec.ts';
 import { findNode } from '../../model/cluster.ts';

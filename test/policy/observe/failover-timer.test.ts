@@ -1,7 +1,7 @@
 // Random orders of reboots, WAN cuts, wrong clocks and controller restarts, judged against what really happened.
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { NodeHealth } from '../../../src/policy/observe/failover.ts';
+import { NodeHealth } from '../../../src/policy/observe/failover-timer.ts';
 import { Plant, TICK_SECONDS } from '../../support/outage.ts';
 
 const seconds = (least: number, most: number) =>

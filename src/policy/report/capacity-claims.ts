@@ -1,15 +1,16 @@
-// This app's entry in the one account of capacity that all apps share.
+// The CPU, memory and bandwidth that an app takes. The controller's ledger keeps other apps from planning on them.
 import { findNode } from '../../model/cluster.ts';
 import type { Evaluation } from '../../model/evaluate.ts';
-import type { Claims, NodeClaim } from '../decision.ts';
-import { intendedPins } from '../migrate/migrate.ts';
+import type { CapacityClaims, NodeClaim } from '../decision.ts';
+import { intendedPins } from '../migrate/holds.ts';
 import { demandOf } from '../estimate/qos-pressure.ts';
-import type { Turn } from '../turn.ts';
+import type { Snapshot } from '../estimate/snapshot.ts';
+import type { MigrationState } from '../state.ts';
 
 /** An operator claims the greater of what it requests and what it would use at full quality. */
-export function claimsOf(turn: Turn, present: Evaluation): Claims {
-  const { snapshot, memory, pins } = turn;
-  const { moving = [], waiting = [] } = memory.progress.plan ?? {};
+export function capacityClaimsOf(snapshot: Snapshot, current: MigrationState, present: Evaluation): CapacityClaims {
+  const { pins, progress } = current;
+  const { moving = [], waiting = [] } = progress.plan ?? {};
   const nodes = new Map<string, NodeClaim>();
   const workloadCores = new Map<string, number>();
   for (const { name, workload } of snapshot.spec.operators) {
@@ -32,8 +33,8 @@ export function claimsOf(turn: Turn, present: Evaluation): Claims {
     }
   }
 
-  const links = new Map<string, Claims['links'][number]>();
-  const coming = waiting.length > 0 ? snapshot.evaluate(intendedPins(turn)).links : [];
+  const links = new Map<string, CapacityClaims['links'][number]>();
+  const coming = waiting.length > 0 ? snapshot.evaluate(intendedPins(current)).links : [];
   for (const { scope, from, to, bitsPerSecond } of snapshot.spec.suspend ? [] : [...present.links, ...coming]) {
     const key = JSON.stringify([from, to]);
     const isLarger = bitsPerSecond > (links.get(key)?.bitsPerSecond ?? 0);

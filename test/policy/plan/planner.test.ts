@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { withDeadline } from '../../src/policy/plan/planner.ts';
+import { withDeadline } from '../../../src/policy/plan/planner.ts';
 
 test('the searches of one step share two seconds, and a late one still gets a tenth', () => {
   let nowSeconds = 100;

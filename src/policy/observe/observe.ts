@@ -1,0 +1,52 @@
+// The observe stage: reads an observation against the last step's state. It takes in no measurement and decides nothing.
+import type { Placement } from '../../model/problem.ts';
+import type { PolicyState } from '../state.ts';
+import { intervalSecondsOf } from '../time.ts';
+import { NodeHealth } from './failover-timer.ts';
+import { type Home, validHomes } from './home.ts';
+import type { Observation } from './observation.ts';
+
+/** A timer may fire a little early. */
+const EARLY_SECONDS = 0.05;
+
+export interface Observed {
+  observation: Observation;
+  nowSeconds: number;
+  intervalSeconds: number;
+  /** When this controller first ran a step for the app. */
+  startedSeconds: number;
+  /** Whether the interval between plans has passed. */
+  isPlanDue: boolean;
+  /** Where each operator is as the step begins. */
+  pins: Placement;
+  homes: ReadonlyMap<string, Home>;
+  health: NodeHealth;
+}
+
+export function observe(previous: PolicyState, observation: Observation, nowSeconds: number): Observed {
+  const { spec, cluster } = observation;
+  const { startedSeconds = nowSeconds, lastPlanSeconds } = previous;
+  const intervalSeconds = intervalSecondsOf(spec);
+  const pins = observedPins(observation, previous.pins);
+  return {
+    observation,
+    nowSeconds,
+    intervalSeconds,
+    startedSeconds,
+    isPlanDue: nowSeconds + EARLY_SECONDS >= lastPlanSeconds + intervalSeconds || nowSeconds < lastPlanSeconds,
+    pins,
+    homes: validHomes(previous.homes, spec, cluster.topology, pins),
+    health: new NodeHealth(observation, nowSeconds),
+  };
+}
+
+/** A workload starts from where it already runs. An `external` has no pod, so it is where it was last said to be. */
+function observedPins({ spec, operators }: Observation, lastPins: Placement): Placement {
+  return new Map(
+    spec.operators.flatMap(({ name, external }) => {
+      const { pinnedNode, activeNode } = operators.get(name) ?? {};
+      const node = pinnedNode ?? (external ? undefined : activeNode) ?? lastPins.get(name);
+      return node === undefined ? [] : [[name, node]];
+    }),
+  );
+}
