@@ -17,6 +17,11 @@ export default {
     },
     { ...typescript, displayName: 'process', testMatch: ['<rootDir>/test/process/**/*.test.ts'] },
     { ...typescript, displayName: 'integration', testMatch: ['<rootDir>/test/integration/**/*.test.ts'] },
-    { ...typescript, displayName: 'e2e', testMatch: ['<rootDir>/test/e2e/**/*.test.ts'] },
+    {
+      ...typescript,
+      displayName: 'e2e',
+      testMatch: ['<rootDir>/test/e2e/**/*.test.ts'],
+      setupFiles: ['<rootDir>/test/support/choose-lab.ts'],
+    },
   ],
 };

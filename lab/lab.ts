@@ -100,13 +100,13 @@ export class Lab extends ClusterClient {
 
   async untilNodesReady(): Promise<void> {
     const probe = async (): Promise<boolean> => {
-      const { items } = await this.get<V1NodeList>('nodes');
+      const { items } = await this.read<V1NodeList>('/api/v1/nodes');
       const ready = new Set(items.filter(isHealthy).map(({ metadata }) => metadata?.name));
       const others = this.machines.map(({ name }) => name).filter((name) => !ready.has(name));
       if (others.length > 0) throw new Error(`these are not: ${others.join(', ')}`);
       return true;
     };
-    await waitFor('every node to be Ready', probe, { timeoutSeconds: 120, intervalSeconds: 0.5 });
+    await waitFor('every node to be Ready', probe, { timeoutSeconds: 120 });
   }
 
   /** Loads an image on every running node. */

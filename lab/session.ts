@@ -1,6 +1,6 @@
 import { Lab } from './lab.ts';
-import { buildAndInstall } from './release.ts';
-import { startLab } from './start.ts';
+import { buildAndInstall, installHeadwater } from './release.ts';
+import { startLab, type OwnedLab } from './start.ts';
 import { currentLabName, isUp } from './state.ts';
 
 /** Does `work` on a new lab that has this checkout installed, and then takes that lab down. */
@@ -21,4 +21,21 @@ export async function withLab<T>(work: (lab: Lab) => Promise<T>): Promise<T> {
   await lab.restore();
   await buildAndInstall(lab);
   return work(lab);
+}
+
+/** Does `work` on several new labs, which have what is in `dist/` installed, and then takes them down. */
+export async function withMoreLabs<T>(count: number, work: (labs: Lab[]) => Promise<T>): Promise<T> {
+  const owned: OwnedLab[] = [];
+  const starts = Array.from({ length: count }, async (_, index) => {
+    const one = await startLab(`run-${process.pid}-${index + 2}`);
+    owned.push(one);
+    await installHeadwater(one.lab);
+    return one.lab;
+  });
+  try {
+    return await work(await Promise.all(starts));
+  } finally {
+    await Promise.allSettled(starts);
+    for (const one of owned) one.stop();
+  }
 }

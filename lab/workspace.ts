@@ -7,7 +7,7 @@ import type { V1ContainerStatus, V1Pod, V1PodList, V1Service } from '@kubernetes
 import mqtt, { type IClientOptions, type MqttClient } from 'mqtt';
 import * as z from 'zod';
 import { ROOT } from '../scripts/paths.ts';
-import { APP_LABEL, OPERATOR_LABEL } from '../src/api/names.ts';
+import { API_VERSION, APP_LABEL, OPERATOR_LABEL } from '../src/api/names.ts';
 import { StreamAppStatus } from '../src/api/status.ts';
 import { ClusterClient } from './cluster/client.ts';
 import type { Address } from './fabric/doors.ts';
@@ -73,29 +73,35 @@ export class Workspace extends ClusterClient {
   }
 
   async status(app: string): Promise<StreamAppStatus> {
-    return Observed.parse(await this.get('streamapp', app)).status;
+    return (await this.#observe(app)).status;
+  }
+
+  async #observe(app: string): Promise<z.infer<typeof Observed>> {
+    return Observed.parse(await this.read(`/apis/${API_VERSION}/namespaces/${this.namespace}/streamapps/${app}`));
   }
 
   /** Waits until the app's current spec is Ready and nothing is rolling out, and returns that status. */
   untilAppReady(app: string, timeoutSeconds = 120): Promise<StreamAppStatus> {
     const probe = async (): Promise<StreamAppStatus> => {
-      const { metadata, status } = Observed.parse(await this.get('streamapp', app));
+      const { metadata, status } = await this.#observe(app);
       const holding = new Set(status.conditions?.filter((one) => one.status === 'True').map(({ type }) => type));
       const current = status.observedGeneration === metadata.generation;
       if (current && holding.has('Ready') && !holding.has('Reconciling')) return status;
       throw new Error(`its conditions are ${JSON.stringify(status.conditions)}`);
     };
-    return waitFor(`${app} to be Ready`, probe, { timeoutSeconds, intervalSeconds: 0.5 });
+    return waitFor(`${app} to be Ready`, probe, { timeoutSeconds });
   }
 
   async pods(selector = ''): Promise<V1Pod[]> {
-    return (await this.get<V1PodList>('pods', `--selector=${selector}`)).items;
+    const query = `labelSelector=${encodeURIComponent(selector)}`;
+    return (await this.read<V1PodList>(`/api/v1/namespaces/${this.namespace}/pods?${query}`)).items;
   }
 
   /** Oldest first. There are two during a move. */
   async operatorPods(app: string, operator: string): Promise<V1Pod[]> {
-    const selector = `--selector=${APP_LABEL}=${app},${OPERATOR_LABEL}=${operator}`;
-    return (await this.get<V1PodList>('pods', selector, '--sort-by=.metadata.creationTimestamp')).items;
+    const createdMs = ({ metadata }: V1Pod): number => new Date(metadata?.creationTimestamp ?? 0).getTime();
+    const pods = await this.pods(`${APP_LABEL}=${app},${OPERATOR_LABEL}=${operator}`);
+    return pods.toSorted((a, b) => createdMs(a) - createdMs(b));
   }
 
   /** Signals the process of a pod's first container, or of the named one. It is then restarted in the same pod. */

@@ -1,10 +1,36 @@
+import { get, type RequestOptions } from 'node:https';
+import type { IncomingMessage } from 'node:http';
+import { readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { parse } from 'yaml';
+import * as z from 'zod';
 import type { Sandbox } from '../fabric/sandbox.ts';
 import { run, type Command } from '../system/run.ts';
 import { waitFor } from '../system/wait.ts';
 import { tool } from '../tools/toolchain.ts';
 
-/** An administrator's hands on a cluster: the real kubectl and Helm. */
+const REQUEST_TIMEOUT_MS = 30_000;
+
+const Kubeconfig = z.object({
+  clusters: z.tuple([z.object({ cluster: z.object({ server: z.url(), 'certificate-authority-data': z.base64() }) })]),
+  users: z.tuple([z.object({ user: z.object({ token: z.string() }) })]),
+});
+
+async function request(kubeconfig: string, path: string): Promise<IncomingMessage> {
+  const {
+    clusters: [{ cluster }],
+    users: [{ user }],
+  } = Kubeconfig.parse(parse(await readFile(kubeconfig, 'utf8')));
+  const options: RequestOptions = {
+    ca: atob(cluster['certificate-authority-data']),
+    headers: { authorization: `Bearer ${user.token}` },
+    signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
+  };
+  return new Promise((resolve, reject) => get(cluster.server + path, options, resolve).on('error', reject));
+}
+
+/** An administrator's access to a cluster, through the real kubectl and Helm. */
 export class ClusterClient {
   /** The path of the administrator's kubeconfig. */
   readonly kubeconfig: string;
@@ -43,6 +69,14 @@ export class ClusterClient {
   /** `kubectl get ARGS`, parsed. The caller states what it asked for; nothing checks it. */
   async get<T>(...args: string[]): Promise<T> {
     return JSON.parse(await this.kubectl('get', ...args, '--output=json')) as T;
+  }
+
+  /** The object at a path of the API, unchecked like `get`'s. It starts no process, so it suits a poll. */
+  async read<T>(path: string): Promise<T> {
+    const response = await request(this.kubeconfig, path);
+    const body = await text(response);
+    if (response.statusCode !== 200) throw new Error(`GET ${path} failed: ${body}`);
+    return JSON.parse(body) as T;
   }
 
   async untilReady(): Promise<void> {

@@ -66,5 +66,5 @@ export function untilStatus(space, app, test, timeoutSeconds = 180) {
     if (test(status)) return status;
     throw new Error(JSON.stringify(status));
   };
-  return waitFor(`the status of ${app}`, probe, { timeoutSeconds, intervalSeconds: 1.5 });
+  return waitFor(`the status of ${app}`, probe, { timeoutSeconds, intervalSeconds: 0.5 });
 }
