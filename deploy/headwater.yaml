@@ -6,6 +6,25 @@ metadata:
   labels:
     pod-security.kubernetes.io/enforce: restricted
 ---
+# Source: headwater/templates/priority-classes.yaml
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata: {name: headwater-system}
+description: Headwater's controller and agents.
+value: 1000000
+preemptionPolicy: Never
+---
+# Source: headwater/templates/priority-classes.yaml
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: headwater-operator
+  # Operators outlive `helm uninstall`, and no pod can be made again whose class has gone.
+  annotations: {helm.sh/resource-policy: keep}
+description: The operators of StreamApps, whose disks hold events.
+value: 100000
+preemptionPolicy: Never
+---
 # Source: headwater/templates/rbac.yaml
 apiVersion: v1
 kind: ServiceAccount
@@ -40,6 +59,7 @@ rules:
   - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch, patch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [""], resources: [services, configmaps], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [list, watch, create, patch, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
   - {apiGroups: [""], resources: [resourcequotas], verbs: [list, watch]}
   - {apiGroups: [""], resources: [secrets, events], verbs: [create]}
@@ -168,6 +188,7 @@ spec:
         runAsGroup: 65532
         fsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
+      priorityClassName: "headwater-system"
       tolerations:
         - operator: Exists
       affinity:
@@ -249,6 +270,7 @@ spec:
         runAsGroup: 65532
         fsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
+      priorityClassName: "headwater-system"
       nodeSelector:
         {}
       tolerations:
@@ -279,6 +301,8 @@ spec:
             - "--image=headwater:0.1.0"
             - --image-pull-policy=IfNotPresent
             - --max-moves-in-flight=8
+            - --min-free-disk-percent=12
+            - "--priority-class=headwater-operator"
             - "--architecture=amd64"
             - "--architecture=arm64"
             - --prometheus-namespace-label=namespace

@@ -20,7 +20,26 @@ crds:
   # The CRD is a template, so that `helm upgrade` upgrades it. `helm uninstall` leaves it, and your StreamApps, in place.
   install: true
 
+storage:
+  # The StorageClass of operators' logs, for StreamApps that name none, as in k3s's local-path.
+  # Empty means an emptyDir, which an eviction, a forced deletion or a node shutdown deletes.
+  className: ""
+  # With less of its disk free than this, an operator takes no more events. Keep it above the kubelet's eviction threshold.
+  minFreeDiskPercent: 12
+
+# The kubelet evicts pods of a lower priority first. Neither class preempts a running pod.
+priorityClasses:
+  # Makes headwater-system and headwater-operator. Without them, name classes of your own below, or "" for none.
+  create: true
+  # Kubernetes lets no value change: to change one, delete its class first.
+  systemValue: 1000000
+  operatorValue: 100000
+
+operators:
+  priorityClassName: headwater-operator
+
 controller:
+  priorityClassName: headwater-system
   # One leads; the others stand by.
   replicas: 1
   # The most operators that may be moving, or taking a new runtime, at once in the whole cluster.
@@ -42,6 +61,7 @@ controller:
             matchExpressions: [{key: node-role.kubernetes.io/control-plane, operator: Exists}]
 
 agent:
+  priorityClassName: headwater-system
   # What measuring a link's bandwidth may send in a day. 0 turns it off.
   bandwidthProbeMiBPerDay: 6
   # Set no CPU limit: throttling spoils the probes.

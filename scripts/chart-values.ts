@@ -7,6 +7,9 @@ const Names = z.array(z.string().min(1));
 /** A piece of a pod's spec, which the API server checks. */
 const PassedOn = z.looseObject({});
 
+/** Higher values are kept for Kubernetes' own classes. */
+const Priority = z.int32().max(1_000_000_000);
+
 const Optional = z.strictObject({ enabled: z.boolean(), labels: Strings.optional() });
 
 const ChartValues = z.strictObject({
@@ -22,7 +25,15 @@ const ChartValues = z.strictObject({
   namespaces: Names,
   logLevel: z.enum(['debug', 'info', 'warn', 'error']),
   crds: z.strictObject({ install: z.boolean() }),
+  // `helm upgrade --reuse-values` brings no defaults for values that the installed release lacks, so these are optional.
+  storage: z
+    .strictObject({ className: z.string(), minFreeDiskPercent: z.int().min(0).max(50) })
+    .partial()
+    .optional(),
+  priorityClasses: z.strictObject({ create: z.boolean(), systemValue: Priority, operatorValue: Priority }).optional(),
+  operators: z.strictObject({ priorityClassName: z.string().optional() }).optional(),
   controller: z.strictObject({
+    priorityClassName: z.string().optional(),
     replicas: z.int32().min(0),
     maxMovesInFlight: z.int().min(1).max(10_000),
     resources: PassedOn.optional(),
@@ -31,6 +42,7 @@ const ChartValues = z.strictObject({
     affinity: PassedOn.optional(),
   }),
   agent: z.strictObject({
+    priorityClassName: z.string().optional(),
     bandwidthProbeMiBPerDay: z.number().min(0),
     resources: PassedOn.optional(),
     tolerations: z.array(PassedOn).optional(),

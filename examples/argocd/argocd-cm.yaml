@@ -21,5 +21,6 @@ data:
     if holds("Stalled") then return verdict("Degraded", "Stalled") end
     if holds("Reconciling") then return verdict("Progressing", "Reconciling") end
     if not holds("Ready") then return verdict("Progressing", "Ready") end
+    if conditions.Ready.reason == "Suspended" then return verdict("Suspended", "Ready") end
     -- A site that is cut off, or shedding that the spec allows, is no fault of a sync and must not fail one.
     return verdict("Healthy", holds("Degraded") and "Degraded" or "Ready")

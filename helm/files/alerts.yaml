@@ -87,6 +87,38 @@ groups:
           summary: "{{ $labels.namespace }}/{{ $labels.app }}: an operator lost its state and its unsent events."
           description: Its node died or its pod was deleted by force. The app's Events name the operator.
 
+      - alert: HeadwaterDataDropped
+        expr: |
+          count by (namespace, app) (
+            increase(headwater_app_events_total{reason=~"EventsDropped|StateDiscarded|DrainTimedOut"}[30m]) > 0
+            or (
+              headwater_app_events_total{reason=~"EventsDropped|StateDiscarded|DrainTimedOut"}
+              unless headwater_app_events_total offset 30m
+            )
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.app }} dropped events or discarded state."
+          description: The app's Events give the count, the place and the cause.
+
+      - alert: HeadwaterDiskLow
+        expr: |
+          max by (namespace, app, operator) (headwater_operator_disk_low) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.app }}: {{ $labels.operator }} takes no events, for want of disk."
+          description: It goes on sending what it holds. Free some of its node's disk, or mend the receiver that it spools for.
+
+      - alert: HeadwaterFailoverPending
+        expr: |
+          max by (namespace, app, node) (headwater_app_failover_timestamp_seconds) - time()
+        for: 3m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.app }} gives up node {{ $labels.node }} in {{ $value | humanizeDuration }}."
+          description: Bring the node back before then, or raise spec.failover.after, and nothing is lost.
+
       - alert: HeadwaterNoLeader
         expr: |
           absent(headwater_controller_leader == 1)

@@ -17,6 +17,9 @@ spec:
       serviceAccountName: headwater-agent
       automountServiceAccountToken: false
       {{- include "headwater.pod" . | nindent 6 }}
+      {{- with .Values.agent.priorityClassName }}
+      priorityClassName: {{ . | quote }}
+      {{- end }}
       tolerations: {{- toYaml .Values.agent.tolerations | nindent 8 }}
       affinity:
         nodeAffinity:

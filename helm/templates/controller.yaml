@@ -14,6 +14,9 @@ spec:
     spec:
       serviceAccountName: headwater-controller
       {{- include "headwater.pod" . | nindent 6 }}
+      {{- with .Values.controller.priorityClassName }}
+      priorityClassName: {{ . | quote }}
+      {{- end }}
       nodeSelector: {{- toYaml .Values.controller.nodeSelector | nindent 8 }}
       tolerations: {{- toYaml .Values.controller.tolerations | nindent 8 }}
       affinity: {{- toYaml .Values.controller.affinity | nindent 8 }}
@@ -26,6 +29,15 @@ spec:
             - {{ printf "--image=%s" (include "headwater.image" .) | quote }}
             - --image-pull-policy={{ .Values.image.pullPolicy }}
             - --max-moves-in-flight={{ .Values.controller.maxMovesInFlight }}
+            {{- with (.Values.storage).className }}
+            - {{ printf "--storage-class=%s" . | quote }}
+            {{- end }}
+            {{- if hasKey (.Values.storage | default dict) "minFreeDiskPercent" }}
+            - --min-free-disk-percent={{ .Values.storage.minFreeDiskPercent }}
+            {{- end }}
+            {{- with (.Values.operators).priorityClassName }}
+            - {{ printf "--priority-class=%s" . | quote }}
+            {{- end }}
             {{- range .Values.image.architectures }}
             - {{ printf "--architecture=%s" . | quote }}
             {{- end }}

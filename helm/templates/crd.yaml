@@ -1091,6 +1091,11 @@ spec:
                         maxLength: 63
                         description: The operator's name.
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      pod:
+                        description: The pod that holds its state, or held it last.
+                        type: string
+                        minLength: 1
+                        maxLength: 253
                       profile:
                         description: Its measured profile.
                         type: object

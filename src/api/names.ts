@@ -22,6 +22,14 @@ export const OPERATOR_LABEL = `${GROUP}/operator`;
 export const DIGEST_ANNOTATION = `${GROUP}/digest`;
 /** On each Deployment: a digest of what the user and the planner asked for, whatever the controller's version. */
 export const INTENT_ANNOTATION = `${GROUP}/intent`;
+/** On each pod: a digest of its template, which tells a current pod from an outdated one. */
+export const TEMPLATE_ANNOTATION = `${GROUP}/template`;
+/** On each claim, and on the pods of a renamed operator: the id under which its state is kept. */
+export const INSTANCE_ANNOTATION = `${GROUP}/instance`;
+/** On each claim: the node whose pods use it. */
+export const NODE_ANNOTATION = `${GROUP}/node`;
+/** On a claim that its operator has gone on without, after a failover. */
+export const ABANDONED_LABEL = `${GROUP}/abandoned`;
 
 export const DEFAULT_HEADROOM_PERCENT = 15;
 

@@ -31,6 +31,7 @@ export type DecisionRecord = z.infer<typeof DecisionRecord>;
 
 export const OperatorStatus = z.object({
   name: OperatorName.describe("The operator's name."),
+  pod: ObjectName.optional().describe('The pod that holds its state, or held it last.'),
   profile: z.object(Profile.shape).optional().describe('Its measured profile.'),
   homeSite: SiteName.optional().describe('For a source or sink, the site where it first ran, and stays.'),
   homePlacement: z.string().max(64).optional().describe('A digest of the placement that chose homeSite.'),

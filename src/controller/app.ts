@@ -1,78 +1,99 @@
 import type { Parsed } from '../api/parse.ts';
 import type { StreamAppSpec } from '../api/spec.ts';
 import { StreamAppStatus } from '../api/status.ts';
+import type { KubeClient } from '../kube/client.ts';
 import type { Decision } from '../policy/decision.ts';
 import { type PolicyState, restore } from '../policy/state.ts';
-import type { Rollout } from '../policy/observe/observation.ts';
-import type { KubeClient } from '../kube/client.ts';
-import type { Notice } from '../kube/events.ts';
+import { ReportHistory } from './agents/history.ts';
 import type { GraphRoutes } from './agents/routes.ts';
 import type { Accepted } from './children/accepted.ts';
 import { ChildWriter } from './children/writer.ts';
 import type { AppObject } from './cluster/objects.ts';
 import type { AppRef } from './cluster/view.ts';
+import type { StagedEdit } from './edit/staging.ts';
+import type { Suspension } from './edit/suspend.ts';
+import { ROLLOUT_DEADLINE_SECONDS, type TrackedRollout } from './observe/instance.ts';
 import type { SitePair } from './observe/scope.ts';
+import { EventQueue } from './status/event-queue.ts';
 
-/** A rollout that has taken this long is no longer waited on. */
-export const STUCK_SECONDS = 300;
+/** What one reconcile leaves for the next. None of it is needed after a restart: what matters is in the cluster. */
+export interface AppState {
+  /** Whether the accepted spec has been looked for in the cluster. */
+  readonly isLoaded: boolean;
+  readonly isDeleted: boolean;
+  /** The check of the latest spec, which may have failed. */
+  readonly checked?: { generation: number; result: Parsed<StreamAppSpec> };
+  /** The spec that runs. */
+  readonly accepted?: Accepted;
+  /** The edit that waits to replace it. */
+  readonly edit?: StagedEdit;
+  readonly suspension?: Suspension;
+  readonly routes?: GraphRoutes;
+  readonly policy: PolicyState;
+  readonly decision?: Decision;
+  /** As last written. Its `placement` is the record of every pin. */
+  readonly status: StreamAppStatus;
+  readonly statusWrittenSeconds: number;
+  readonly keyEnsuredSeconds: number;
+  /** The links between edge sites that it may use, which are probed for its sake. */
+  readonly edgePairs: readonly SitePair[];
+  readonly rollouts: ReadonlyMap<string, TrackedRollout>;
+  /** For each operator that has been removed, since when it has been draining. */
+  readonly draining: ReadonlyMap<string, number>;
+  /** How many pins have been changed, for the metrics. */
+  readonly migrations: number;
+}
 
-/** What the leader holds of one app. None of it is needed after a restart: what matters is in the cluster. */
+/** What the leader holds of one app. */
 export class App {
   readonly ref: AppRef;
   readonly writer: ChildWriter;
-  memory: PolicyState;
-  /** As last written. Its `placement` is the record of every pin. */
-  status: StreamAppStatus;
-  statusWrittenSeconds = 0;
-  keyEnsuredSeconds = 0;
-  driftNoticedSeconds = 0;
-  /** The check of the latest spec, which may have failed. */
-  checked?: { generation: number; result: Parsed<StreamAppSpec> };
-  /** Whether the accepted spec has been looked for in the cluster. */
-  isLoaded = false;
-  isDeleted = false;
-  /** The spec that runs. */
-  accepted?: Accepted;
-  routes?: GraphRoutes;
-  decision?: Decision;
-  /** The links between edge sites that it may use, which are probed for its sake. */
-  edgePairs: readonly SitePair[] = [];
-  readonly rollouts = new Map<string, Rollout>();
-  /** For each operator that has been removed, since when it has been draining. */
-  readonly drainingSinceSeconds = new Map<string, number>();
-  /** For each operator, the last pod that was active. */
-  readonly lastActivePods = new Map<string, { uid: string; epoch: number }>();
-  /** Events still to be written. */
-  readonly notices: Notice[] = [];
-  /** Totals for the metrics: notices by reason, and pins changed. */
-  readonly noticeCounts = new Map<string, number>();
-  migrations = 0;
+  readonly events = new EventQueue();
+  readonly history: ReportHistory;
+  #state: AppState;
 
-  constructor({ metadata: { namespace, name, uid }, status }: AppObject, client: KubeClient) {
+  constructor({ metadata: { namespace, name, uid }, status: stored }: AppObject, client: KubeClient) {
+    const status = StreamAppStatus.safeParse(stored).data ?? {};
     this.ref = { namespace, name, uid };
     this.writer = new ChildWriter(client);
-    this.status = StreamAppStatus.safeParse(status).data ?? {};
-    this.memory = restore(this.status);
+    this.history = new ReportHistory(status);
+    this.#state = {
+      isLoaded: false,
+      isDeleted: false,
+      policy: restore(status),
+      status,
+      statusWrittenSeconds: 0,
+      keyEnsuredSeconds: 0,
+      edgePairs: [],
+      rollouts: new Map(),
+      draining: new Map(),
+      migrations: 0,
+    };
+  }
+
+  get state(): AppState {
+    return this.#state;
+  }
+
+  /** For the `Reconciler` alone. Every other part returns what it has found. */
+  update(changes: Partial<AppState>): void {
+    this.#state = { ...this.#state, ...changes };
   }
 
   get pins(): Map<string, string> {
-    return new Map(Object.entries(this.status.placement ?? {}));
+    return new Map(Object.entries(this.#state.status.placement ?? {}));
   }
 
-  /** Whether a pod of it is starting or leaving, so that its routes are about to change. */
+  /** Whether its routes are about to change, so that its agents should report often. */
   isRolling(nowSeconds: number): boolean {
-    const isRecent = ({ state, sinceSeconds }: Rollout): boolean =>
-      state === 'Rolling' && nowSeconds - sinceSeconds < STUCK_SECONDS;
-    return this.drainingSinceSeconds.size > 0 || [...this.rollouts.values()].some(isRecent);
-  }
-
-  noteRollout(operator: string, rollout: Rollout | undefined): void {
-    if (rollout) this.rollouts.set(operator, rollout);
-    else this.rollouts.delete(operator);
-  }
-
-  notify(notice: Notice): void {
-    this.notices.push(notice);
-    this.noticeCounts.set(notice.reason, (this.noticeCounts.get(notice.reason) ?? 0) + 1);
+    const { rollouts, draining, edit, suspension, accepted } = this.#state;
+    const rolling = [...rollouts.values()].filter(({ state }) => state === 'Rolling');
+    const startTimes = [...rolling.map(({ sinceSeconds }) => sinceSeconds), edit?.sinceSeconds, edit?.pausedSeconds];
+    return (
+      draining.size > 0 ||
+      accepted?.switching !== undefined ||
+      suspension?.isDrained === false ||
+      startTimes.some((seconds) => seconds !== undefined && nowSeconds - seconds < ROLLOUT_DEADLINE_SECONDS)
+    );
   }
 }

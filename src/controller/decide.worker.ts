@@ -5,18 +5,18 @@ import { step } from '../policy/step.ts';
 import { plan } from '../placement/plan.ts';
 import type { Solver } from '../placement/search.ts';
 import { loadSolver } from '../solver/highs.ts';
-import type { Question } from './decider.ts';
+import type { Question } from './planner.ts';
 
 const clock = (): number => performance.now() / 1000;
 let loadedSolver: Solver | undefined;
 
-async function answer({ memory, observation, nowSeconds }: Question): Promise<Decision> {
+async function answer({ state, observation, nowSeconds }: Question): Promise<Decision> {
   const solver = observation.spec.placement.algorithm === 'exact' ? (loadedSolver ??= await loadSolver()) : undefined;
   const planner = withDeadline((problem, options) => plan(problem, { ...options, solver }), clock);
-  return step(memory, observation, nowSeconds, planner);
+  return step(state, observation, nowSeconds, planner);
 }
 
-// A rejection ends the thread, and so reaches the `Decider` as its error.
+// A rejection ends the thread, and so reaches the `PlannerWorker` as its error.
 parentPort?.on('message', (question: Question) => {
   void answer(question).then((decision) => parentPort?.postMessage(decision));
 });

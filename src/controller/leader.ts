@@ -1,5 +1,4 @@
 import { setMaxListeners } from 'node:events';
-import { OPERATOR_LABEL } from '../api/names.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { EventRecorder } from '../kube/events.ts';
 import { WorkQueue } from '../kube/queue.ts';
@@ -8,16 +7,14 @@ import { messageOf } from '../system/errors.ts';
 import type { Logger } from '../telemetry/log.ts';
 import { takeReport } from './agents/intake.ts';
 import { Orders } from './agents/orders.ts';
-import { keepOnly } from './agents/routes.ts';
-import type { App } from './app.ts';
 import { Apps } from './apps.ts';
 import type { RuntimeSettings } from './children/containers.ts';
 import { nowSeconds } from './clock.ts';
 import type { ClusterView } from './cluster/view.ts';
-import { Decider } from './decider.ts';
 import type { Keys } from './keys.ts';
 import { World } from './observe/world.ts';
 import type { ControllerOptions } from './options.ts';
+import { PlannerWorker } from './planner.ts';
 import { Reconciler } from './reconciler.ts';
 import { followCluster } from './triggers.ts';
 import { Workloads } from './workloads/workloads.ts';
@@ -50,7 +47,7 @@ export class Leader {
   readonly #orders: Orders;
   readonly #reconciler: Reconciler;
   readonly #workloads: Workloads;
-  readonly #decider = new Decider();
+  readonly #planner = new PlannerWorker();
   readonly #term = new AbortController();
 
   constructor(parts: LeaderParts) {
@@ -65,7 +62,7 @@ export class Leader {
       keys,
       log,
       world: this.world,
-      decider: this.#decider,
+      planner: this.#planner,
       workloads: this.#workloads,
       events: new EventRecorder(client, log, 'headwater-controller'),
       settings: runtimeSettings(options),
@@ -111,7 +108,7 @@ export class Leader {
     this.#term.abort();
     await this.queue.close();
     await this.#workloads.close();
-    await this.#decider.close();
+    await this.#planner.close();
   }
 
   async #work(uid: string): Promise<number | undefined> {
@@ -122,7 +119,8 @@ export class Leader {
     const object = view.apps.get(app.ref);
     const isDoomed = object?.metadata.deletionTimestamp !== undefined || view.isTerminating(app.ref.namespace);
     if (object?.metadata.uid !== uid || isDoomed) {
-      this.#retire(app);
+      this.#reconciler.retire(app);
+      if (view.pods.of(app.ref).length === 0) this.apps.remove(app);
       return undefined;
     }
     const started = performance.now();
@@ -135,28 +133,16 @@ export class Leader {
       onReconciled((performance.now() - started) / 1000, hasFailed);
     }
   }
-
-  /** Kubernetes collects a deleted app's children. Its pods are told, so that they drain and wait for no successor. */
-  #retire(app: App): void {
-    const { view, ledger } = this.world;
-    const deployments = view.isTerminating(app.ref.namespace) ? [] : view.deployments.of(app.ref);
-    const living = deployments.filter(({ metadata }) => metadata.deletionTimestamp === undefined);
-    ledger.release(app.ref.uid);
-    this.#workloads.retire(app);
-    app.isLoaded = true;
-    app.isDeleted = true;
-    app.edgePairs = [];
-    app.routes &&= keepOnly(app.routes, new Set(living.map(({ metadata }) => metadata.labels[OPERATOR_LABEL])));
-    if (view.pods.of(app.ref).length === 0) this.apps.remove(app);
-  }
 }
 
-function runtimeSettings({
-  image,
-  imagePullPolicy,
-  imagePullSecret = [],
-  namespace,
-}: ControllerOptions): RuntimeSettings {
-  const agentUrl = `http://headwater-agent.${namespace}.svc:${AGENT_PORTS.operators}`;
-  return { image, imagePullPolicy, imagePullSecrets: imagePullSecret, agentUrl };
+function runtimeSettings(options: ControllerOptions): RuntimeSettings {
+  return {
+    image: options.image,
+    imagePullPolicy: options.imagePullPolicy,
+    imagePullSecrets: options.imagePullSecret ?? [],
+    agentUrl: `http://headwater-agent.${options.namespace}.svc:${AGENT_PORTS.operators}`,
+    storageClassName: options.storageClass,
+    priorityClassName: options.priorityClass,
+    minFreeDiskPercent: options.minFreeDiskPercent,
+  };
 }

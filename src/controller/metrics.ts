@@ -52,7 +52,7 @@ export class ControllerMetrics {
       const leader = this.#leader();
       if (!leader) return [];
       return [...leader.apps.values()]
-        .filter(({ isDeleted }) => !isDeleted)
+        .filter(({ state }) => !state.isDeleted)
         .flatMap((app) =>
           read(app, leader).map(({ labels, value }) => ({
             labels: { namespace: app.ref.namespace, app: app.ref.name, ...labels },
@@ -66,8 +66,8 @@ export class ControllerMetrics {
     this.#perApp(
       'gauge',
       { name: 'headwater_app_condition', help: '1 while a condition of the app is true.', labelNames: ['condition'] },
-      ({ status }) =>
-        (status.conditions ?? []).map(({ type, status }) => ({
+      ({ state }) =>
+        (state.status.conditions ?? []).map(({ type, status }) => ({
           labels: { condition: type },
           value: status === 'True' ? 1 : 0,
         })),
@@ -75,12 +75,26 @@ export class ControllerMetrics {
     this.#perApp(
       'gauge',
       { name: 'headwater_app_holding', help: '1 for the reason why no move is starting.', labelNames: ['reason'] },
-      ({ decision }) => (decision?.holding ? [{ labels: { reason: decision.holding.reason }, value: 1 }] : []),
+      ({ state: { decision } }) =>
+        decision?.holding ? [{ labels: { reason: decision.holding.reason }, value: 1 }] : [],
+    );
+    this.#perApp(
+      'gauge',
+      {
+        name: 'headwater_app_failover_timestamp_seconds',
+        help: 'When a silent node will be given up, while that wait is running.',
+        labelNames: ['node'],
+      },
+      ({ state }) => {
+        const waits = state.status.progress?.waitingFor ?? [];
+        const times = waits.flatMap(({ node, failoverTime }) => (failoverTime ? [[node, failoverTime] as const] : []));
+        return [...new Map(times)].map(([node, time]) => ({ labels: { node }, value: Date.parse(time) / 1000 }));
+      },
     );
     this.#perApp(
       'counter',
       { name: 'headwater_app_migrations_total', help: 'Moves of an operator that were started.', labelNames: [] },
-      (app) => [{ labels: {}, value: app.migrations }],
+      (app) => [{ labels: {}, value: app.state.migrations }],
     );
     this.#perApp(
       'counter',
@@ -89,7 +103,7 @@ export class ControllerMetrics {
         help: 'Kubernetes Events raised on the app, such as StateLost.',
         labelNames: ['reason'],
       },
-      (app) => [...app.noticeCounts].map(([reason, value]) => ({ labels: { reason }, value })),
+      (app) => [...app.events.counts].map(([reason, value]) => ({ labels: { reason }, value })),
     );
     this.#perApp(
       'gauge',
@@ -112,7 +126,7 @@ export class ControllerMetrics {
       help: string,
       read: (sink: Assessment['sinks'][number]) => number | undefined,
     ): void =>
-      this.#perApp('gauge', { name, help, labelNames: ['operator'] }, ({ decision }) =>
+      this.#perApp('gauge', { name, help, labelNames: ['operator'] }, ({ state: { decision } }) =>
         (decision?.evaluation?.sinks ?? []).flatMap((sink) => sampleOf(read(sink), { operator: sink.name })),
       );
     perSink(
@@ -133,7 +147,7 @@ export class ControllerMetrics {
         help: 'The predicted sum of the latencies of all paths.',
         labelNames: [],
       },
-      ({ decision }) => sampleOf(decision?.evaluation?.aggregateLatencySeconds, {}),
+      ({ state: { decision } }) => sampleOf(decision?.evaluation?.aggregateLatencySeconds, {}),
     );
   }
 

@@ -13,6 +13,11 @@ export interface ControllerOptions {
   /** Absent, any. */
   architecture?: string[];
   maxMovesInFlight: number;
+  /** Absent, the logs of an app that names no class are in emptyDirs. */
+  storageClass?: string;
+  minFreeDiskPercent: number;
+  /** Absent, operators' pods have the cluster's default priority. */
+  priorityClass?: string;
   /** Absent, no workload's rates come from PromQL. */
   prometheusUrl?: string;
   prometheusNamespaceLabel: string;
@@ -55,6 +60,9 @@ export function parseOptions(argv: string[]): ControllerOptions {
     .option('--namespace <name>', 'the namespace of the controller, its lease and the agents', 'headwater-system')
     .option('--watch-namespace <name>', 'a namespace whose StreamApps to run; may be repeated (default: all)', collect)
     .option('--max-moves-in-flight <count>', 'the most operators that move at once', wholeNumber(1, 10_000), 8)
+    .option('--storage-class <name>', "the class of operators' claims, for apps that name none (default: no claims)")
+    .option('--min-free-disk-percent <percent>', 'with less free, operators take no events', wholeNumber(0, 50), 12)
+    .option('--priority-class <name>', "the PriorityClass of operators' pods")
     .option('--prometheus-url <url>', "the server that workloads' PromQL is sent to", serverUrl)
     .option('--prometheus-namespace-label <name>', "its label for a series' namespace", labelName, 'namespace')
     .option(

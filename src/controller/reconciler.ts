@@ -1,97 +1,144 @@
-import { OPERATOR_LABEL } from '../api/names.ts';
+// One reconcile of one app: resolve the spec, work out the desired state, commit it, act on it, and report.
+// This is the only file that changes an app's `AppState`.
+import { checkSpec } from '../api/check.ts';
+import { ABANDONED_LABEL } from '../api/names.ts';
 import type { StreamAppStatus } from '../api/status.ts';
-import type { Decision } from '../policy/decision.ts';
-import { PODS } from '../kube/resource.ts';
-import { graphRoutes } from './agents/routes.ts';
+import { diffGraphs } from '../graph/diff.ts';
+import { CLAIMS, PODS } from '../kube/resource.ts';
+import { keepOnly } from './agents/routes.ts';
 import type { App } from './app.ts';
+import { graphOf, loadAccepted } from './children/accepted.ts';
 import { prune } from './children/prune.ts';
-import { type SyncContext, syncChildren } from './children/sync.ts';
+import { ensureKey, type SyncContext, syncChildren } from './children/sync.ts';
 import { ChildRefused } from './children/writer.ts';
-import { Chooser, type ChooserParts, type Chosen } from './chooser.ts';
 import { nowSeconds } from './clock.ts';
 import type { AppObject } from './cluster/objects.ts';
-import { instancesOf, presentRollout } from './observe/observe.ts';
-import { type Findings, withDecision } from './status/compose.ts';
+import { type Desired, desiredState, routesOf } from './desired.ts';
+import { removalNotices } from './edit/notices.ts';
+import { instancesOf, rolloutsOf } from './observe/observe.ts';
+import { type Resolution, type ResolverParts, type Running, SpecResolver } from './resolver.ts';
+import { type Findings, withDecision, withFindings } from './status/compose.ts';
 import { Reporter, type ReporterParts } from './status/reporter.ts';
 import { urgencyOf } from './status/urgency.ts';
 
-export interface ReconcilerParts extends SyncContext, ChooserParts, ReporterParts {}
-
-type Outcome = Pick<Findings, 'stalled' | 'reconciling' | 'degraded'>;
+export interface ReconcilerParts extends SyncContext, ResolverParts, ReporterParts {}
 
 /** How often an app is looked at while it waits on something that no watch tells of. */
 const POLL_SECONDS = 5;
 
-/** Brings one app's children and status in line with its spec. */
 export class Reconciler {
   readonly #parts: ReconcilerParts;
-  readonly #chooser: Chooser;
+  readonly #resolver: SpecResolver;
   readonly #reporter: Reporter;
 
   constructor(parts: ReconcilerParts) {
     this.#parts = parts;
-    this.#chooser = new Chooser(parts);
+    this.#resolver = new SpecResolver(parts);
     this.#reporter = new Reporter(parts);
   }
 
   /** Returns the seconds after which to look at the app again, if nothing changes sooner. */
-  async reconcile(app: App, object: AppObject): Promise<number | undefined> {
-    const { world } = this.#parts;
-    const { generation } = object.metadata;
-    const { running, stalled } = await this.#chooser.choose(app, object);
+  async reconcile(app: App, { metadata: { generation }, spec }: AppObject): Promise<number | undefined> {
+    const { world, settings } = this.#parts;
+    if (!app.state.isLoaded) await this.#load(app);
+    const last = app.state.checked;
+    const checked = last?.generation === generation ? last : { generation, result: checkSpec(spec) };
+    app.update({ checked });
+
+    const { running, staged, stalled } = await this.#resolver.resolve(app, generation, checked.result);
     if (!running) {
-      await this.#reporter.report(app, app.status, { generation, stalled, reconciling: [], nowSeconds: nowSeconds() });
-      return app.checked?.result.ok ? POLL_SECONDS : undefined;
+      await this.#report(app, app.state.status, { generation, stalled, nowSeconds: nowSeconds() });
+      return checked.result.ok ? POLL_SECONDS : undefined;
     }
+    const { decision } = running;
+    const desired = desiredState(world, app, { running, staged, settings, nowSeconds: nowSeconds() });
+    const decided = withDecision(app.state.status, decision, world.map);
+    await this.#commit(app, decided, { running, staged, desired });
+    const acted = await this.#act(app, desired);
 
-    const { accepted, decision } = running;
-    const decided = withDecision(app.status, decision, world.map);
-    const findings = (more: Outcome): Findings => {
-      const now = nowSeconds();
-      const instances = instancesOf(world, app, accepted.spec, now);
-      for (const [name, facts] of instances) app.noteRollout(name, presentRollout(app, name, facts, now));
-      return { generation, running: { accepted, decision, instances }, nowSeconds: now, ...more };
-    };
-    // Pins and progress are stored before they are acted on, so that another leader can carry on from them.
-    await this.#commit(app, decided, running);
-    const outcome = await this.#act(app, running);
-    const isWritten = await this.#reporter.report(
-      app,
-      decided,
-      findings({ ...outcome, stalled: [...stalled, ...outcome.stalled] }),
-    );
-
-    const isQuiet =
-      isWritten &&
-      (app.status.conditions ?? []).every(({ type, status }) => (status === 'True') === (type === 'Ready'));
+    const now = nowSeconds();
+    const instances = instancesOf(world, app, desired.accepted, now);
+    app.update({ rollouts: rolloutsOf(app, instances, now) });
+    const isWritten = await this.#report(app, decided, {
+      generation,
+      running: { accepted: desired.accepted, decision, instances },
+      stalled: [...stalled, ...acted.stalled, ...desired.stalled],
+      unready: desired.unready,
+      reconciling: acted.reconciling,
+      degraded: [...acted.degraded, ...desired.degraded],
+      nowSeconds: now,
+    });
+    const conditions = app.state.status.conditions ?? [];
+    const isQuiet = isWritten && conditions.every(({ type, status }) => (status === 'True') === (type === 'Ready'));
     return isQuiet ? decision.nextStepSeconds : Math.min(decision.nextStepSeconds, POLL_SECONDS);
   }
 
-  /** Makes a decision the app's own. If its record cannot be stored, nothing has changed, and it is made again. */
-  async #commit(app: App, decided: StreamAppStatus, { accepted, decision }: Chosen): Promise<void> {
-    const before = app.pins;
-    if (urgencyOf(app.status, decided) === 'Now') await this.#reporter.write(app, decided);
-    app.memory = decision.state;
-    app.decision = decision;
-    if (app.accepted?.generation !== accepted.generation) app.routes = graphRoutes(app.ref, accepted);
-    app.accepted = accepted;
-    for (const [operator, node] of decision.pins) if ((before.get(operator) ?? node) !== node) app.migrations++;
-    for (const { type, reason, message } of decision.records) app.notify({ type, reason, message });
+  /** Kubernetes collects a deleted app's children. Its pods are told, so that they drain and wait for no successor. */
+  retire(app: App): void {
+    const { view, ledger } = this.#parts.world;
+    const { ref, state } = app;
+    const deployments = view.isTerminating(ref.namespace) ? [] : view.deployments.of(ref);
+    const living = deployments.filter(({ metadata }) => metadata.deletionTimestamp === undefined);
+    ledger.release(ref.uid);
+    this.#parts.workloads.retire(app);
+    const routes = state.routes && keepOnly(state.routes, new Set(living.map(({ instance }) => instance)));
+    app.update({ isLoaded: true, isDeleted: true, edgePairs: [], routes });
   }
 
-  async #act(app: App, { accepted, decision }: Chosen): Promise<Outcome> {
+  /** Takes the app up where an earlier leader left it. */
+  async #load(app: App): Promise<void> {
+    const { client, world, settings } = this.#parts;
+    const hasRun = world.view.configMaps.of(app.ref).length > 0;
+    const accepted = hasRun ? await loadAccepted(client, app.ref) : undefined;
+    app.update({ isLoaded: true, accepted, routes: accepted && routesOf(app.ref, accepted, settings) });
+  }
+
+  /**
+   * Makes a decision the app's own. Pins and progress are stored first, so that another leader can carry on from them.
+   * If they cannot be, nothing has changed, and the decision is made again.
+   */
+  async #commit(
+    app: App,
+    decided: StreamAppStatus,
+    { running, staged, desired }: Pick<Resolution, 'staged'> & { running: Running; desired: Desired },
+  ): Promise<void> {
+    const { pins, state: before } = app;
+    const { decision, edgePairs, rollouts } = running;
+    const { accepted, routes, suspension } = desired;
+    if (urgencyOf(before.status, decided) === 'Now') app.update(await this.#reporter.write(app, decided));
+    const moves = [...decision.pins].filter(([operator, node]) => (pins.get(operator) ?? node) !== node);
+    const migrations = before.migrations + moves.length;
+    app.update({ accepted, routes, suspension, edit: staged?.edit, edgePairs, rollouts });
+    app.update({ policy: decision.state, decision, migrations });
+    app.events.add(...decision.records);
+
+    if (!before.accepted || before.accepted.generation === accepted.generation) return;
+    for (const pod of diffGraphs(graphOf(before.accepted), graphOf(accepted)).removed) {
+      const hasRun = this.#parts.world.view.pods.of(app.ref).some(({ hasStarted }) => hasStarted);
+      if (hasRun) app.events.add(...removalNotices(pod, app.history.lastReport(pod.task.instance)));
+      app.history.forget(pod);
+    }
+  }
+
+  async #act(app: App, desired: Desired): Promise<Required<Pick<Findings, 'stalled' | 'reconciling' | 'degraded'>>> {
     const { world, workloads } = this.#parts;
+    const { accepted, pods } = desired;
     const { stalled, degraded } = await workloads.sync(app, accepted.spec);
     try {
-      const { configMaps, isUpgrading } = await syncChildren(this.#parts, app, accepted, nowSeconds());
-      await this.#giveUp(app, decision);
-      const draining = await prune(world, app, { spec: accepted.spec, configMaps }, nowSeconds());
-      const reconciling = draining.map((name) => ({
-        reason: 'Draining',
-        message: `"${name}" is sending its last events`,
-      }));
-      if (isUpgrading)
-        reconciling.push({ reason: 'Upgrading', message: 'operators are taking the new runtime in turn' });
+      app.update({ keyEnsuredSeconds: await ensureKey(this.#parts, app, nowSeconds()) });
+      const { configMaps, isUpgrading } = await syncChildren(this.#parts, app, accepted, pods);
+      await this.#release(app, desired);
+      const inGraph = graphOf(accepted).pods.map(({ name, task }) => ({ name, instance: task.instance }));
+      const { draining, notices } = await prune(world, app, { pods: [...inGraph, ...pods], configMaps }, nowSeconds());
+      app.update({ draining });
+      app.events.add(...notices);
+      const reconciling = [
+        ...[...draining.keys()].map((name) => ({
+          reason: 'Draining',
+          message: `"${name}" is sending its last events`,
+        })),
+        ...(isUpgrading ? [{ reason: 'Upgrading', message: 'operators are taking the new runtime in turn' }] : []),
+      ];
       return { stalled, reconciling, degraded };
     } catch (error) {
       if (!(error instanceof ChildRefused)) throw error;
@@ -99,12 +146,21 @@ export class Reconciler {
     }
   }
 
-  /** Removes a dead node's pods from the API server, and so from the routes. Their kubelet ends them if it returns. */
-  async #giveUp(app: App, { lost }: Decision): Promise<void> {
-    const { client, world } = this.#parts;
-    for (const { metadata, node } of world.view.pods.of(app.ref)) {
-      const isLost = lost.some((one) => one.node === node && one.operator === metadata.labels[OPERATOR_LABEL]);
-      if (isLost) await client.delete(PODS, metadata, 0);
-    }
+  /** Lets go of claims and pods. A lost pod leaves the API server and so the routes, which fences it. */
+  async #release(app: App, { abandonedClaims, deletedClaims, lostPods, notices }: Desired): Promise<void> {
+    const { client } = this.#parts;
+    for (const { metadata } of abandonedClaims) await client.label(CLAIMS, metadata, { [ABANDONED_LABEL]: 'true' });
+    for (const { metadata } of lostPods) await client.delete(PODS, metadata, 0);
+    for (const { metadata } of deletedClaims) await client.delete(CLAIMS, metadata);
+    app.events.add(...notices);
+  }
+
+  /** Returns false if some change to the status has been left for later. */
+  async #report(app: App, base: StreamAppStatus, findings: Findings): Promise<boolean> {
+    app.events.add(...app.history.losses.takeDue(findings.nowSeconds));
+    const status = withFindings(base, this.#parts.world, app, findings);
+    const { written, isCurrent } = await this.#reporter.report(app, status, findings.nowSeconds);
+    if (written) app.update(written);
+    return isCurrent;
   }
 }

@@ -47,6 +47,12 @@ function followChildren({ world, apps, queue }: Triggers, signal: AbortSignal): 
     if (app) queue.add(app.ref.uid);
   }, signal);
 
+  view.claims.cache.onChange((before, after) => {
+    const claim = after ?? before;
+    const app = claim && apps.ownerOf(claim.metadata);
+    if (app) queue.add(app.ref.uid);
+  }, signal);
+
   const kinds = [
     { resource: DEPLOYMENTS, cache: view.deployments.cache },
     { resource: SERVICES, cache: view.services.cache },

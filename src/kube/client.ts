@@ -76,6 +76,19 @@ export class KubeClient {
     });
   }
 
+  /** Adds labels to an object, unless it has gone, or has been replaced by another of the same name. */
+  async label(resource: Resource, object: ObjectRef & { uid: string }, labels: Record<string, string>): Promise<void> {
+    await this.request({
+      method: 'PATCH',
+      path: pathOf(resource, object),
+      query: { fieldManager: this.#fieldManager },
+      contentType: 'application/merge-patch+json',
+      body: { metadata: { uid: object.uid, labels } },
+    }).catch((error: unknown) => {
+      if (!hasStatus(error, 404, 409)) throw error;
+    });
+  }
+
   /** Replaces the whole status, unless the object has been replaced by another of the same name. */
   setStatus(resource: Resource, object: ObjectRef & { uid: string }, status: unknown): Promise<unknown> {
     return this.request({

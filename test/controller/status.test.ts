@@ -52,7 +52,7 @@ describe('a spool of 1 MB that takes in 1 kB a second', () => {
 
   test('is carried forward while its sender is cut off, up to its bound', () => {
     expect(spoolOf(route, sender(0, 0), true, 100)).toEqual({ bytes: 100e3, secondsUntilFull: 900, isEstimate: true });
-    expect(spoolNote(route, spoolOf(route, sender(0, 0), true, 5000))).toEqual({
+    expect(spoolNote({ ...route, buffer: { whenFull: 'Block' } }, spoolOf(route, sender(0, 0), true, 5000))).toEqual({
       reason: 'SpoolFull',
       message: 'stream smooth -> archive has filled its buffer, and holds up "smooth"',
     });

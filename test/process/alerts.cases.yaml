@@ -94,6 +94,21 @@ tests:
         eval_time: 105m
         exp_samples: [{labels: '{app="bad"}', value: 2}]
 
+  - name: it alerts on dropped data, a low disk and a node that is about to be given up
+    interval: 1m
+    input_series:
+      - {series: 'headwater_app_events_total{app="bad",reason="EventsDropped"}', values: _x40 1x60}
+      - {series: 'headwater_app_events_total{app="good",reason="Salvaged"}', values: _x40 1x60}
+      - {series: 'headwater_operator_disk_low{app="bad"}', values: 0x40 1x10 0x50}
+      - {series: 'headwater_operator_disk_low{app="good"}', values: 0x100}
+      - {series: 'headwater_app_failover_timestamp_seconds{app="bad"}', values: _x40 3000x9 stale}
+      - {series: 'headwater_app_failover_timestamp_seconds{app="good"}', values: _x44 3240x1 stale}
+    promql_expr_test:
+      - expr: &storage count by (app) (ALERTS{alertname=~"Headwater(DataDropped|DiskLow|FailoverPending)",alertstate="firing"})
+        eval_time: 45m
+        exp_samples: [{labels: '{app="bad"}', value: 3}]
+      - {expr: *storage, eval_time: 90m}
+
   - name: it alerts when only a standby is left
     interval: 1m
     input_series:

@@ -45,6 +45,11 @@ describe("Argo CD's health check", () => {
     ['a move', holding('Ready', 'Reconciling'), 'Progressing: about Reconciling'],
     ['a refused edit of a running app', holding('Ready', 'Stalled'), 'Degraded: about Stalled'],
     ['a running app', holding('Ready'), 'Healthy: about Ready'],
+    [
+      'a suspended app',
+      { observedGeneration: 2, conditions: [{ type: 'Ready', status: 'True', reason: 'Suspended', message: 'as asked' }] },
+      'Suspended: as asked',
+    ],
     ['an outage', holding('Ready', 'Degraded'), 'Healthy: about Degraded'],
   ])('judges %s', async (_, status, expected) => {
     expect(await health(status)).toBe(expected);

@@ -2,18 +2,18 @@
 import type { NodeReport } from '../../protocol/node.ts';
 import type { OperatorReport } from '../../protocol/operator.ts';
 import { significant } from '../../api/units.ts';
+import { operatorNameOf } from '../../graph/compile.ts';
 import type { App } from '../app.ts';
 import type { Apps } from '../apps.ts';
+import { graphOf } from '../children/accepted.ts';
 import type { PodObject } from '../cluster/objects.ts';
 import type { KnownNode } from '../observe/sites.ts';
 import type { World } from '../observe/world.ts';
+import { lossesSince } from './losses.ts';
 import type { HeardPod } from './reports.ts';
 
 /** A spool under this size is only the events in flight. */
 const IN_FLIGHT_BYTES = 16 * 1024;
-
-/** The least time between two Events for drifts on one app. */
-const DRIFT_EVENT_SECONDS = 300;
 
 /** Returns the apps whose status the report bears on. An agent can speak only for the pods on its own node. */
 export function takeReport(
@@ -31,20 +31,22 @@ export function takeReport(
   for (const operator of report.operators) {
     const app = apps.get(operator.app);
     const pod = app && view.pods.cache.get({ namespace: app.ref.namespace, name: operator.pod });
-    if (!app || pod?.node !== node.name || apps.ownerOf(pod.metadata) !== app) continue;
+    if (!app?.state.isLoaded || pod?.node !== node.name || apps.ownerOf(pod.metadata) !== app) continue;
     const before = reports.pod(pod)?.report;
-    own.pods.push(reports.takePod(pod, operator, nowSeconds));
+    const heardPod = reports.takePod(pod, operator, nowSeconds);
+    own.pods.push(heardPod);
     own.isDegraded ||= hasGivenWay(app, operator);
     hosted.add(app);
-    noticeSuccession(app, pod, operator);
+    if (heardPod.report !== before) recordHistory(app, pod, before, operator);
     if (!before || gist(before) !== gist(operator)) changed.add(app);
   }
 
   const last = reports.node(node.name)?.report.qos;
   const hasDrifted = last !== undefined && (report.qos?.drifts ?? 0) > last.drifts;
   for (const app of hosted) {
-    if (hasDrifted) noticeDrift(app, node.name, nowSeconds);
-    if (app.notices.length > 0 || last?.exhausted !== report.qos?.exhausted) changed.add(app);
+    if (hasDrifted) app.events.add(...app.history.drift(node.name, nowSeconds));
+    const hasNews = app.events.pending.length > 0 || app.history.losses.isDue(nowSeconds);
+    if (hasNews || last?.exhausted !== report.qos?.exhausted) changed.add(app);
   }
 
   reports.takeNode(node.name, report, nowSeconds);
@@ -54,35 +56,31 @@ export function takeReport(
   return changed;
 }
 
-/** The part of a report that the status shows. */
-function gist({ phase, generation, quality, throughputPercent, lastError, outputs }: OperatorReport): string {
+/** The part of a report that the status shows, or that an edit waits for. */
+function gist(report: OperatorReport): string {
+  const { phase, generation, quality, throughputPercent, lastError, outputs, bodyReady, pausedFor, diskLow } = report;
+  const inFlightBytes = pausedFor === undefined ? IN_FLIGHT_BYTES : 0;
   const spools = outputs.map(({ connected, spooledBytes }) =>
-    connected && spooledBytes < IN_FLIGHT_BYTES ? 0 : significant(spooledBytes, 1),
+    connected && spooledBytes < inFlightBytes ? 0 : significant(spooledBytes, 1),
   );
-  return JSON.stringify([phase, generation, quality, Math.round(throughputPercent), lastError?.message, spools]);
+  const knobs = [quality, Math.round(throughputPercent)];
+  return JSON.stringify([phase, generation, knobs, lastError?.message, spools, bodyReady, pausedFor, diskLow]);
 }
 
-function hasGivenWay({ routes }: App, { instance, quality, throughputPercent }: OperatorReport): boolean {
-  return (
-    throughputPercent < 100 || quality < (routes?.operators.find(({ name }) => name === instance)?.qualityLevels ?? 1)
-  );
+function hasGivenWay({ state }: App, { instance, quality, throughputPercent }: OperatorReport): boolean {
+  const levels = state.routes?.operators.find(({ name }) => name === instance)?.qualityLevels ?? 1;
+  return throughputPercent < 100 || quality < levels;
 }
 
-function noticeSuccession(app: App, { metadata }: PodObject, { instance, phase, origin, epoch }: OperatorReport): void {
-  const last = app.lastActivePods.get(instance);
-  if (phase !== 'Active' || last?.uid === metadata.uid || epoch < (last?.epoch ?? 0)) return;
-  app.lastActivePods.set(instance, { uid: metadata.uid, epoch });
-  if (!last || origin !== 'Fresh') return;
-  const message = `"${instance}" started afresh in pod ${metadata.name}: its last pod ended without handing over, so its state and unsent events are lost`;
-  app.notify({ type: 'Warning', reason: 'StateLost', message });
-}
-
-function noticeDrift(app: App, node: string, nowSeconds: number): void {
-  if (nowSeconds - app.driftNoticedSeconds < DRIFT_EVENT_SECONDS) return;
-  app.driftNoticedSeconds = nowSeconds;
-  app.notify({
-    type: 'Normal',
-    reason: 'DriftDetected',
-    message: `the load on node ${node} has drifted; its scheduler is learning the new one`,
-  });
+/** Notes what a pod has lost since its report `before`, and whether it has started without its predecessor's state. */
+function recordHistory(app: App, pod: PodObject, before: OperatorReport | undefined, report: OperatorReport): void {
+  const { accepted } = app.state;
+  const graph = accepted && graphOf(accepted);
+  const own = graph?.pods.find(({ task }) => task.instance === report.instance);
+  if (own) app.events.add(...app.history.succession(own, pod, report));
+  const context = {
+    nameOf: (instance: string): string => (graph ? operatorNameOf(graph, instance) : instance),
+    hasErrorStream: own?.outputs.some(({ stream }) => stream.carries === 'Errors') ?? false,
+  };
+  for (const loss of lossesSince(before, report, context)) app.history.losses.add(loss);
 }

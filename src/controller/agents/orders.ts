@@ -6,7 +6,7 @@ import type { Keys } from '../keys.ts';
 import type { KnownNode } from '../observe/sites.ts';
 import type { World } from '../observe/world.ts';
 import { assignPeers } from './peers.ts';
-import { podRoutes } from './routes.ts';
+import { appRoutes } from './routes.ts';
 
 /** Who probes whom is worked out for the whole cluster at once, and this often at most. */
 const PEERS_SECONDS = 2;
@@ -32,26 +32,34 @@ export class Orders {
 
   /** Undefined while a new leader has still to load one of the node's apps: the agent must keep what it has. */
   of(node: KnownNode, nowSeconds: number): NodeOrders | undefined {
-    const { map, view } = this.#world;
     const apps = this.appsOn(node.name);
-    if (apps.some(({ isLoaded }) => !isLoaded)) return undefined;
+    if (apps.some(({ state }) => !state.isLoaded)) return undefined;
     const orders = {
       allocatableCores: node.object.allocatable.cpu,
       headroomPercent: node.headroomPercent,
       peers: this.#peersOf(node.name, nowSeconds),
       probeKey: this.#keys.forProbes(),
-      apps: apps.flatMap(({ ref, routes }) => {
-        const pods = podRoutes(view.pods.of(ref), (name) => map.siteOf(name));
-        return routes ? [{ key: this.#keys.forApp(ref.uid), routes: { ...routes, pods } }] : [];
-      }),
+      apps: apps.flatMap((app) => this.#ordersFor(app)),
     };
     return { ...orders, digest: digestOf(orders) };
+  }
+
+  #ordersFor({ ref, state }: App): NodeOrders['apps'] {
+    const { map, view } = this.#world;
+    if (!state.routes) return [];
+    const routes = appRoutes(state.routes, {
+      pods: view.pods.of(ref),
+      deployments: view.deployments.of(ref),
+      claims: view.claims.of(ref),
+      siteOf: (node) => map.nodes.get(node)?.site,
+    });
+    return [{ key: this.#keys.forApp(ref.uid), routes }];
   }
 
   #peersOf(node: string, nowSeconds: number): Peer[] {
     if (Math.abs(nowSeconds - this.#peers.atSeconds) > PEERS_SECONDS) {
       const { map, view } = this.#world;
-      const wanted = [...this.#apps.values()].flatMap(({ edgePairs }) => edgePairs);
+      const wanted = [...this.#apps.values()].flatMap(({ state }) => state.edgePairs);
       const addressOf = (name: string): string | undefined =>
         view.agentsOn(name).find(({ metadata }) => !metadata.deletionTimestamp)?.address;
       this.#peers = { atSeconds: nowSeconds, byNode: assignPeers(map, wanted, addressOf) };

@@ -1,42 +1,65 @@
+// Builds the routes that an app's pods are given, from its physical graph and the pods and claims that exist.
 import { OPERATOR_LABEL } from '../../api/names.ts';
-import { isManaged, type Operator, type StreamAppSpec } from '../../api/spec.ts';
+import type { StreamAppSpec } from '../../api/spec.ts';
 import { parseQuantity, parseSeconds } from '../../api/units.ts';
 import { Wiring } from '../../api/wiring.ts';
-import type { AppRoutes, OperatorRoute, PodRoute } from '../../protocol/routes.ts';
-import type { Accepted } from '../children/accepted.ts';
-import type { PodObject } from '../cluster/objects.ts';
+import type { Route, Task } from '../../graph/compile.ts';
+import type { AppRoutes, OperatorRoute, PodRoute, StreamRoute } from '../../protocol/routes.ts';
+import { type Accepted, graphOf } from '../children/accepted.ts';
+import type { DeploymentObject, PodObject } from '../cluster/objects.ts';
 import type { AppRef } from '../cluster/view.ts';
+import { type ClaimObject, mayHoldLog } from '../storage/claim.ts';
 
+/** The part of an app's routes that the reconciler decides. The rest is read from the cluster for each agent's report. */
 export type GraphRoutes = Omit<AppRoutes, 'pods'>;
 
-/** The part of an app's routes that follows from its spec. */
-export function graphRoutes({ uid, namespace, name }: AppRef, { generation, spec }: Accepted): GraphRoutes {
-  const managed = spec.operators.filter(isManaged);
-  const names = new Set(managed.map((operator) => operator.name));
-  const wiring = new Wiring(spec);
-  const streams = spec.streams
-    .filter(({ from, to }) => names.has(from) && names.has(to))
-    .map(({ from, to, carries, types, buffer }) => ({
-      from,
-      to,
-      carries,
-      types,
-      maxBytes: parseQuantity(buffer.maxBytes),
-      whenFull: buffer.whenFull,
-      maxAgeSeconds: buffer.maxAge === undefined ? undefined : parseSeconds(buffer.maxAge),
-    }));
-  const operators = managed.map((operator) => operatorRoute(operator, spec, wiring));
-  return { uid, namespace, name, generation, prefer: spec.qos.prefer, operators, streams };
+export interface RouteSettings extends Pick<AppRoutes, 'suspended' | 'minFreeDiskPercent'> {
+  /** For each instance that is to pause, the generation that asks for it. */
+  paused?: ReadonlyMap<string, number>;
 }
 
-function operatorRoute({ name, quality, resources }: Operator, spec: StreamAppSpec, wiring: Wiring): OperatorRoute {
+export function graphRoutes(ref: AppRef, accepted: Accepted, { paused, ...settings }: RouteSettings = {}): GraphRoutes {
+  const { generation, spec } = accepted;
+  const { pods, routes } = graphOf(accepted);
+  const wiring = new Wiring(spec);
+  return {
+    uid: ref.uid,
+    namespace: ref.namespace,
+    name: ref.name,
+    generation,
+    prefer: spec.qos.prefer,
+    sync: spec.storage?.sync,
+    ...settings,
+    operators: pods.map(({ task }) => ({
+      ...operatorRoute(task, spec, wiring),
+      pausedFor: paused?.get(task.instance),
+    })),
+    streams: routes.filter(({ isCarried }) => isCarried).map(streamRoute),
+  };
+}
+
+export function streamRoute({ from, to, stream: { carries, types, buffer } }: Route): StreamRoute {
+  return {
+    from: from.instance,
+    to: to.instance,
+    carries,
+    types,
+    maxBytes: parseQuantity(buffer.maxBytes),
+    whenFull: buffer.whenFull,
+    maxAgeSeconds: buffer.maxAge === undefined ? undefined : parseSeconds(buffer.maxAge),
+  };
+}
+
+function operatorRoute({ instance, operator }: Task, spec: StreamAppSpec, wiring: Wiring): OperatorRoute {
+  const { name, quality, resources } = operator;
   const reached = wiring.downstream(name);
   const sinks = spec.operators.filter(
     (other) => reached.has(other.name) && (other.sink ?? wiring.outputs(other.name).length === 0),
   );
   const cpuLimit = resources?.limits?.cpu;
   return {
-    name,
+    name: instance,
+    operator: name === instance ? undefined : name,
     qualityLevels: quality?.levels ?? 1,
     minQuality: quality?.min ?? 1,
     minThroughputPercent: Math.max(...sinks.map((sink) => sink.minThroughputPercent ?? spec.qos.minThroughputPercent)),
@@ -44,33 +67,46 @@ function operatorRoute({ name, quality, resources }: Operator, spec: StreamAppSp
   };
 }
 
-/** The routes of an app that is being deleted: operators whose Deployments have gone drain and stop. */
+/** The routes of an app that is being deleted: instances whose Deployments have gone drain and stop, and none pauses. */
 export function keepOnly(routes: GraphRoutes, kept: ReadonlySet<string | undefined>): GraphRoutes {
   return {
     ...routes,
-    operators: routes.operators.filter(({ name }) => kept.has(name)),
+    operators: routes.operators.filter(({ name }) => kept.has(name)).map(({ pausedFor, ...operator }) => operator),
     streams: routes.streams.filter(({ from, to }) => kept.has(from) && kept.has(to)),
   };
 }
 
+export interface AppObjects {
+  pods: readonly PodObject[];
+  deployments: readonly DeploymentObject[];
+  claims: readonly ClaimObject[];
+  /** Undefined for a node that has been deleted. */
+  siteOf: (node: string) => string | undefined;
+}
+
+export function appRoutes(routes: GraphRoutes, objects: AppObjects): AppRoutes {
+  const claims = objects.claims.filter((claim) => mayHoldLog(claim) && objects.siteOf(claim.node) !== undefined);
+  const operators = routes.operators.map((operator) => {
+    const claimNodes = claims.filter(({ instance }) => instance === operator.name).map(({ node }) => node);
+    return claimNodes.length > 0 ? { ...operator, claimNodes: claimNodes.sort() } : operator;
+  });
+  return { ...routes, operators, pods: podRoutes(routes, objects) };
+}
+
 /** A pod that has never started holds nothing, and a successor must not wait for it to answer. */
-export function podRoutes(pods: readonly PodObject[], siteOf: (node: string) => string): PodRoute[] {
+function podRoutes({ operators }: GraphRoutes, { pods, deployments, siteOf }: AppObjects): PodRoute[] {
+  const names = new Map(operators.map(({ name, operator = name }) => [name, operator]));
+  const templates = new Map(deployments.map(({ metadata, template }) => [metadata.labels[OPERATOR_LABEL], template]));
   return pods
-    .flatMap(({ metadata, node, address, hasStarted }) => {
-      const instance = metadata.labels[OPERATOR_LABEL];
+    .flatMap(({ metadata, instance, template, node, address, hasStarted }): PodRoute[] => {
       if (instance === undefined || node === undefined || !hasStarted) return [];
-      const { name, creationTimestamp: createdSeconds, deletionTimestamp } = metadata;
-      return [
-        {
-          instance,
-          name,
-          node,
-          site: siteOf(node),
-          address,
-          createdSeconds,
-          terminating: deletionTimestamp !== undefined,
-        },
-      ];
+      const { name, labels, creationTimestamp: createdSeconds, deletionTimestamp } = metadata;
+      const operator = labels[OPERATOR_LABEL];
+      const isRenamed = (names.get(instance) ?? operator) !== operator;
+      const outdated = isRenamed || (templates.has(operator) && templates.get(operator) !== template);
+      const terminating = deletionTimestamp !== undefined;
+      const site = siteOf(node) ?? node;
+      return [{ instance, name, node, site, address, createdSeconds, terminating, ...(outdated && { outdated }) }];
     })
     .sort((a, b) => a.name.localeCompare(b.name));
 }

@@ -1,35 +1,58 @@
 import * as z from 'zod';
 import { checkSpec } from '../../api/check.ts';
 import type { StreamAppSpec } from '../../api/spec.ts';
+import { compile, type InstanceIds, type PhysicalGraph } from '../../graph/compile.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { CONFIG_MAPS, type Manifest } from '../../kube/resource.ts';
+import { CONFIG_MAPS, type Manifest, StringMap } from '../../kube/resource.ts';
 import type { AppRef } from '../cluster/view.ts';
 import { appChildName, childOf } from './metadata.ts';
 
 const SPEC_KEY = 'accepted.json';
 
+/** The last step of a reordering edit: `paused` stay so until all of `awaited` have the streams of `generation`. */
+const Switching = z.object({ generation: z.int(), paused: z.array(z.string()), awaited: z.array(z.string()) });
+export type Switching = z.infer<typeof Switching>;
+
 /** A spec that passed every check, and the generation that it had. */
 export interface Accepted {
   generation: number;
   spec: StreamAppSpec;
+  /** Absent if no operator has been renamed. */
+  instances?: InstanceIds;
+  switching?: Switching;
+}
+
+/** Every report of every pod needs its app's graph, so each is compiled once. */
+const graphs = new WeakMap<Accepted, PhysicalGraph>();
+
+export function graphOf(accepted: Accepted): PhysicalGraph {
+  const graph = graphs.get(accepted) ?? compile(accepted.spec, accepted.instances);
+  graphs.set(accepted, graph);
+  return graph;
 }
 
 /** Keeps the last accepted spec, which goes on running after a bad edit, through a restart of the controller too. */
-export function acceptedConfigMap(app: AppRef, { generation, spec }: Accepted): Manifest {
-  const data = { [SPEC_KEY]: JSON.stringify({ version: 1, generation, spec }) };
+export function acceptedConfigMap(app: AppRef, { generation, spec, instances, switching }: Accepted): Manifest {
+  const data = { [SPEC_KEY]: JSON.stringify({ version: 1, generation, spec, instances, switching }) };
   return { ...childOf(app, CONFIG_MAPS, appChildName(app, 'spec')), data };
 }
 
 const Holder = z.object({ data: z.object({ [SPEC_KEY]: z.string() }) });
-const Stored = z.object({ version: z.literal(1), generation: z.int(), spec: z.unknown() });
+const Stored = z.object({
+  version: z.literal(1),
+  generation: z.int(),
+  spec: z.unknown(),
+  instances: StringMap.optional(),
+  switching: Switching.optional(),
+});
 
 /** Undefined if there is none, or if it has been damaged. It is checked again, since users can write to it. */
 export async function loadAccepted(client: KubeClient, app: AppRef): Promise<Accepted | undefined> {
   const holder = await client.get(CONFIG_MAPS, { namespace: app.namespace, name: appChildName(app, 'spec') });
   try {
-    const { generation, spec } = Stored.parse(JSON.parse(Holder.parse(holder).data[SPEC_KEY]));
+    const { version, spec, ...stored } = Stored.parse(JSON.parse(Holder.parse(holder).data[SPEC_KEY]));
     const checked = checkSpec(spec);
-    return checked.ok ? { generation, spec: checked.value } : undefined;
+    return checked.ok ? { ...stored, spec: checked.value } : undefined;
   } catch {
     return undefined;
   }

@@ -1,28 +1,38 @@
 import { basename } from 'node:path/posix';
-import type { Operator } from '../../api/spec.ts';
 import { CONFIG_MAPS, type Manifest, SECRETS } from '../../kube/resource.ts';
 import { type OperatorConfig, RUNTIME_PATHS } from '../../protocol/operator.ts';
-import type { AppRef } from '../cluster/view.ts';
 import { digestOf } from '../../system/digest.ts';
+import type { AppRef } from '../cluster/view.ts';
 import { appChildName, childName, childOf } from './metadata.ts';
+import type { PodPlan } from './pod-plan.ts';
 
-/** Named for its content, so that an old pod that restarts during a rollout still finds its own code. */
-export function operatorConfigMap(app: AppRef, operator: Operator): Manifest {
+type Configured = Pick<PodPlan, 'name' | 'instance' | 'operator' | 'salvages'>;
+
+function configOf(app: AppRef, { instance, operator, salvages }: Configured): OperatorConfig {
   const { name, source, sink, container } = operator;
-  const config: OperatorConfig = {
+  return {
     version: 1,
     app: { uid: app.uid, namespace: app.namespace, name: app.name },
     operator: name,
-    instance: name,
+    instance,
+    salvages,
     source,
     sink,
     function: operator.function,
     container,
   };
+}
+
+/** After its content, so that an old pod that restarts during a rollout still finds its own code. */
+export function configMapName(app: AppRef, plan: Configured): string {
+  return `${childName(app, plan.name)}-${digestOf(configOf(app, plan)).slice(0, 10)}`;
+}
+
+export function operatorConfigMap(app: AppRef, plan: Configured): Manifest {
   return {
-    ...childOf(app, CONFIG_MAPS, `${childName(app, name)}-${digestOf(config).slice(0, 10)}`, name),
+    ...childOf(app, CONFIG_MAPS, configMapName(app, plan), plan.name),
     immutable: true,
-    data: { [basename(RUNTIME_PATHS.config)]: JSON.stringify(config) },
+    data: { [basename(RUNTIME_PATHS.config)]: JSON.stringify(configOf(app, plan)) },
   };
 }
 

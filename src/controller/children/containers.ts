@@ -10,6 +10,9 @@ import {
   RUNTIME_PATHS,
   RUNTIME_PORTS,
 } from '../../protocol/operator.ts';
+import { DATA_VOLUME } from '../cluster/objects.ts';
+import { mebibytes } from '../storage/budget.ts';
+import type { PodPlan } from './pod-plan.ts';
 
 /** What the installation decides about operators' pods. */
 export interface RuntimeSettings {
@@ -17,6 +20,10 @@ export interface RuntimeSettings {
   imagePullPolicy: string;
   imagePullSecrets: readonly string[];
   agentUrl: string;
+  /** For apps that name no class of their own. Absent, their logs are in emptyDirs. */
+  storageClassName?: string;
+  priorityClassName?: string;
+  minFreeDiskPercent?: number;
 }
 
 export interface Mount {
@@ -29,16 +36,24 @@ const RUNTIME_REQUESTS = { cpu: '10m', memory: '64Mi' };
 const RESTRICTED = { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } };
 
 function mounted(name: string, mountPath: string, source: Omit<V1Volume, 'name'>): Mount {
-  return { volume: { name, ...source }, mount: { name, mountPath, readOnly: !source.emptyDir } };
+  return {
+    volume: { name, ...source },
+    mount: { name, mountPath, readOnly: !(source.emptyDir ?? source.persistentVolumeClaim) },
+  };
 }
 
 /** The volumes that only the runtime sees. A user's container gets neither the key nor the log. */
-export function runtimeMounts({ source, sink }: Operator, configMap: string, keySecret: string): Mount[] {
+export function runtimeMounts({ operator, claim }: PodPlan, configMap: string, keySecret: string): Mount[] {
+  const { source, sink } = operator;
   const credentials = (source?.mqtt ?? source?.http ?? sink?.mqtt ?? sink?.http)?.secretRef;
   return [
     mounted('config', dirname(RUNTIME_PATHS.config), { configMap: { name: configMap } }),
     mounted('key', dirname(RUNTIME_PATHS.key), { secret: { secretName: keySecret } }),
-    mounted('data', RUNTIME_PATHS.data, { emptyDir: {} }),
+    mounted(
+      DATA_VOLUME,
+      RUNTIME_PATHS.data,
+      claim ? { persistentVolumeClaim: { claimName: claim.name } } : { emptyDir: {} },
+    ),
     ...(credentials
       ? [mounted('credentials', RUNTIME_PATHS.credentials, { secret: { secretName: credentials.name } })]
       : []),
@@ -55,7 +70,8 @@ export function userMounts({ volumes = [] }: Operator): Mount[] {
   ];
 }
 
-export function runtimeContainer(operator: Operator, mounts: Mount[], settings: RuntimeSettings): V1Container {
+export function runtimeContainer(plan: PodPlan, mounts: Mount[], settings: RuntimeSettings): V1Container {
+  const { operator } = plan;
   const own = operator.container ? undefined : operator;
   return {
     name: 'runtime',
@@ -66,13 +82,14 @@ export function runtimeContainer(operator: Operator, mounts: Mount[], settings: 
       { name: RUNTIME_ENV.podName, valueFrom: { fieldRef: { fieldPath: 'metadata.name' } } },
       { name: RUNTIME_ENV.podAddress, valueFrom: { fieldRef: { fieldPath: 'status.podIP' } } },
       { name: RUNTIME_ENV.agentUrl, value: settings.agentUrl },
+      ...(plan.claim ? [{ name: RUNTIME_ENV.onClaim, value: 'true' }] : []),
       ...Object.entries(RUNTIME_MALLOC_ENV)
         .filter(([name]) => !own?.env?.some((each) => each.name === name))
         .map(([name, value]) => ({ name, value })),
       ...environment(own?.env),
     ],
     ports: Object.entries(RUNTIME_PORTS).map(([name, containerPort]) => ({ name, containerPort })),
-    resources: runtimeResources(operator),
+    resources: runtimeResources(plan),
     volumeMounts: mounts.map(({ mount }) => mount),
     readinessProbe: {
       httpGet: { path: '/readyz', port: 'metrics' },
@@ -112,10 +129,14 @@ export function userContainer(operator: Operator, body: ContainerBody, mounts: M
 }
 
 /** Kubernetes makes a limit the request where there is none, so the default must not stand in its way. */
-function runtimeResources({ container, resources }: Operator): V1ResourceRequirements {
-  if (container) return { requests: RUNTIME_REQUESTS };
+function runtimeResources({ operator: { container, resources }, ephemeralBytes }: PodPlan): V1ResourceRequirements {
+  const defaults = {
+    ...RUNTIME_REQUESTS,
+    ...(ephemeralBytes > 0 && { 'ephemeral-storage': mebibytes(ephemeralBytes) }),
+  };
+  if (container) return { requests: defaults };
   const limits = quantities(resources?.limits);
-  return { requests: { ...RUNTIME_REQUESTS, ...limits, ...quantities(resources?.requests) }, limits };
+  return { requests: { ...defaults, ...limits, ...quantities(resources?.requests) }, limits };
 }
 
 /** The cores and bytes that the scheduler will set aside for an operator's pod. */

@@ -1,20 +1,13 @@
 import type { V1Affinity, V1PodSpec, V1Toleration } from '@kubernetes/client-node';
-import { INTENT_ANNOTATION } from '../../api/names.ts';
-import type { Operator } from '../../api/spec.ts';
+import { INSTANCE_ANNOTATION, INTENT_ANNOTATION, TEMPLATE_ANNOTATION } from '../../api/names.ts';
 import { DEPLOYMENTS, type Manifest } from '../../kube/resource.ts';
 import { TERMINATION_GRACE_SECONDS } from '../../protocol/operator.ts';
-import type { AppRef } from '../cluster/view.ts';
 import { digestOf } from '../../system/digest.ts';
+import type { AppRef } from '../cluster/view.ts';
+import { configMapName } from './config.ts';
 import { runtimeContainer, runtimeMounts, type RuntimeSettings, userContainer, userMounts } from './containers.ts';
 import { appChildName, childName, childOf, labelsOf, selectorOf } from './metadata.ts';
-
-export interface Instance {
-  app: AppRef;
-  operator: Operator;
-  node: string;
-  /** The name of its `operatorConfigMap`. */
-  configMap: string;
-}
+import type { PodPlan } from './pod-plan.ts';
 
 const USER_ID = 65532;
 
@@ -25,39 +18,58 @@ const OUTAGE_TOLERATIONS: V1Toleration[] = ['unreachable', 'not-ready'].map((fau
   effect: 'NoExecute',
 }));
 
+/** A log on a cordoned node can leave it only through a pod there. */
+const CORDON_TOLERATION: V1Toleration = {
+  key: 'node.kubernetes.io/unschedulable',
+  operator: 'Exists',
+  effect: 'NoSchedule',
+};
+
 /** Changes when the user or the planner asks for another pod, and not when Headwater is upgraded. */
-export function intentOf({ operator, node, configMap }: Instance): string {
-  const { placement, env, resources, imagePullSecrets, volumes } = operator;
-  return digestOf([node, configMap, placement?.tolerations, env, resources, imagePullSecrets, volumes]);
+export function intentOf(app: AppRef, plan: Pick<PodPlan, 'name' | 'instance' | 'operator' | 'node'>): string {
+  const { placement, env, resources, imagePullSecrets, volumes } = plan.operator;
+  const configMap = configMapName(app, plan);
+  return digestOf([plan.node, configMap, placement?.tolerations, env, resources, imagePullSecrets, volumes]);
 }
 
-export function operatorDeployment(instance: Instance, settings: RuntimeSettings): Manifest {
-  const { app, operator } = instance;
-  const head = childOf(app, DEPLOYMENTS, childName(app, operator.name), operator.name);
+export function operatorDeployment(app: AppRef, plan: PodPlan, settings: RuntimeSettings): Manifest {
+  const { name, instance, replicas } = plan;
+  const head = childOf(app, DEPLOYMENTS, childName(app, name), name);
+  const spec = podSpec(app, plan, settings);
+  const annotations = {
+    [TEMPLATE_ANNOTATION]: digestOf(spec),
+    ...(instance !== name && { [INSTANCE_ANNOTATION]: instance }),
+  };
   return {
     ...head,
-    metadata: { ...head.metadata, annotations: { [INTENT_ANNOTATION]: intentOf(instance) } },
+    metadata: { ...head.metadata, annotations: { [INTENT_ANNOTATION]: intentOf(app, plan) } },
     spec: {
-      replicas: 1,
+      replicas,
       revisionHistoryLimit: 0,
       // The new pod takes the state from the old one, so both must run for a moment.
       strategy: { type: 'RollingUpdate', rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } },
-      selector: { matchLabels: selectorOf(app, operator.name) },
-      template: { metadata: { labels: labelsOf(app, operator.name) }, spec: podSpec(instance, settings) },
+      selector: { matchLabels: selectorOf(app, name) },
+      template: { metadata: { labels: labelsOf(app, name), annotations }, spec },
     },
   };
 }
 
-function podSpec({ app, operator, node, configMap }: Instance, settings: RuntimeSettings): V1PodSpec {
+function podSpec(app: AppRef, plan: PodPlan, settings: RuntimeSettings): V1PodSpec {
+  const { operator, node, claim } = plan;
   const { container } = operator;
-  const [own, users] = [runtimeMounts(operator, configMap, appChildName(app, 'key')), userMounts(operator)];
+  const [own, users] = [runtimeMounts(plan, configMapName(app, plan), appChildName(app, 'key')), userMounts(operator)];
   const pullSecrets = new Set([
     ...settings.imagePullSecrets,
     ...(operator.imagePullSecrets ?? []).map(({ name }) => name),
   ]);
   return {
     affinity: pinTo(node),
-    tolerations: [...OUTAGE_TOLERATIONS, ...(operator.placement?.tolerations ?? [])],
+    tolerations: [
+      ...OUTAGE_TOLERATIONS,
+      ...(claim ? [CORDON_TOLERATION] : []),
+      ...(operator.placement?.tolerations ?? []),
+    ],
+    priorityClassName: settings.priorityClassName,
     automountServiceAccountToken: false,
     enableServiceLinks: false,
     terminationGracePeriodSeconds: TERMINATION_GRACE_SECONDS,
@@ -70,7 +82,7 @@ function podSpec({ app, operator, node, configMap }: Instance, settings: Runtime
       seccompProfile: { type: 'RuntimeDefault' },
     },
     initContainers: container && [userContainer(operator, container, users)],
-    containers: [runtimeContainer(operator, container ? own : [...own, ...users], settings)],
+    containers: [runtimeContainer(plan, container ? own : [...own, ...users], settings)],
     volumes: [...own, ...users].map(({ volume }) => volume),
   };
 }

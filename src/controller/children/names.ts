@@ -21,7 +21,7 @@ export function namedChildren(view: ClusterView, app: AppRef): { resource: Resou
  * Makes sure that the names of an app's children are free, or its own, so that nothing of a user's is taken over.
  * What an earlier app of the same name has left behind is removed.
  */
-export async function claimNames(
+export async function reserveNames(
   client: KubeClient,
   view: ClusterView,
   { ref, writer }: App,

@@ -1,15 +1,16 @@
-// Makes an app's children match its accepted spec and its pins.
-import { isManaged, type Operator } from '../../api/spec.ts';
-import { BUDGETS, CONFIG_MAPS, DEPLOYMENTS, type Manifest, SECRETS, SERVICES } from '../../kube/resource.ts';
-import type { App } from '../app.ts';
+// Writes the children that an app's plans call for.
+import { BUDGETS, CLAIMS, CONFIG_MAPS, DEPLOYMENTS, type Manifest, SECRETS, SERVICES } from '../../kube/resource.ts';
 import { digestOf } from '../../system/digest.ts';
+import type { App } from '../app.ts';
 import type { Keys } from '../keys.ts';
 import type { World } from '../observe/world.ts';
 import { type Accepted, acceptedConfigMap } from './accepted.ts';
 import { operatorBudget } from './budget.ts';
+import { newClaim } from './claim.ts';
 import { keySecret, operatorConfigMap } from './config.ts';
 import type { RuntimeSettings } from './containers.ts';
-import { type Instance, intentOf, operatorDeployment } from './deployment.ts';
+import { intentOf, operatorDeployment } from './deployment.ts';
+import type { PodPlan } from './pod-plan.ts';
 import { operatorService } from './service.ts';
 import { ChildRefused } from './writer.ts';
 
@@ -24,75 +25,80 @@ export interface SyncContext {
 const KEY_RETRY_SECONDS = 20;
 
 export interface Synced {
-  /** The ConfigMaps that the spec needs. */
+  /** The ConfigMaps that the plans need. */
   configMaps: Set<string>;
   /** Whether some operator still waits for its turn to take a new runtime. */
   isUpgrading: boolean;
+}
+
+/** Returns when the app's key was last offered to the API server. */
+export async function ensureKey({ world, keys }: SyncContext, app: App, nowSeconds: number): Promise<number> {
+  const { ref, writer } = app;
+  const { rollouts, edit, keyEnsuredSeconds } = app.state;
+  const isStarting = edit !== undefined || [...rollouts.values()].some(({ state }) => state !== 'Settled');
+  const isDue = keyEnsuredSeconds === 0 || (isStarting && nowSeconds - keyEnsuredSeconds > KEY_RETRY_SECONDS);
+  if (!isDue) return keyEnsuredSeconds;
+  await writer.createIfAbsent(SECRETS, keySecret(ref, keys.forApp(ref.uid))).catch((error: unknown) => {
+    // A full quota refuses the Secret even where it exists, as it must if a pod has started.
+    if (!(error instanceof ChildRefused && world.view.pods.of(ref).some(({ hasStarted }) => hasStarted))) throw error;
+  });
+  return nowSeconds;
 }
 
 export async function syncChildren(
   context: SyncContext,
   app: App,
   accepted: Accepted,
-  nowSeconds: number,
+  plans: readonly PodPlan[],
 ): Promise<Synced> {
-  const { world, keys } = context;
-  const { ref, writer } = app;
-  const isStarting = [...app.rollouts.values()].some(({ state }) => state !== 'Settled');
-  if (app.keyEnsuredSeconds === 0 || (isStarting && nowSeconds - app.keyEnsuredSeconds > KEY_RETRY_SECONDS)) {
-    await writer.createIfAbsent(SECRETS, keySecret(ref, keys.forApp(ref.uid))).catch((error: unknown) => {
-      // A full quota refuses the Secret even where it exists, as it must if a pod has started.
-      if (!(error instanceof ChildRefused && world.view.pods.of(ref).some(({ hasStarted }) => hasStarted))) throw error;
-    });
-    app.keyEnsuredSeconds = nowSeconds;
-  }
-  const record = acceptedConfigMap(ref, accepted);
-  await writer.ensure({ resource: CONFIG_MAPS, cache: world.view.configMaps.cache }, record);
-
+  const configMaps = { resource: CONFIG_MAPS, cache: context.world.view.configMaps.cache };
+  const record = acceptedConfigMap(app.ref, accepted);
+  await app.writer.ensure(configMaps, record);
   const synced = { configMaps: new Set([record.metadata.name]), isUpgrading: false };
-  const { pins } = app;
-  for (const operator of accepted.spec.operators.filter(isManaged)) {
-    const node = pins.get(operator.name);
-    if (node !== undefined) await syncOperator(context, app, { operator, node }, synced);
+  for (const plan of plans) {
+    const config = operatorConfigMap(app.ref, plan);
+    synced.configMaps.add(config.metadata.name);
+    await app.writer.ensure(configMaps, config);
+    if (!(await syncPod(context, app, plan))) synced.isUpgrading = true;
   }
   return synced;
 }
 
-async function syncOperator(
-  context: SyncContext,
-  app: App,
-  { operator, node }: { operator: Operator; node: string },
-  synced: Synced,
-): Promise<void> {
+/** Returns false if the Deployment has been left as it is, to wait for its turn in an upgrade. */
+async function syncPod(context: SyncContext, app: App, plan: PodPlan): Promise<boolean> {
   const { ref, writer } = app;
   const { view } = context.world;
-  const config = operatorConfigMap(ref, operator);
-  synced.configMaps.add(config.metadata.name);
-  await writer.ensure({ resource: CONFIG_MAPS, cache: view.configMaps.cache }, config);
-
-  const instance = { app: ref, operator, node, configMap: config.metadata.name };
-  const deployment = operatorDeployment(instance, context.settings);
+  const claim = newClaim(ref, plan);
+  if (claim) await writer.createIfAbsent(CLAIMS, claim);
+  const deployment = operatorDeployment(ref, plan, context.settings);
   const deployments = { resource: DEPLOYMENTS, cache: view.deployments.cache };
-  if (!writer.isInPlace(deployments, deployment)) {
-    if (isUpgrade(context, instance, deployment) && !takeUpgradeTurn(context, app, instance)) synced.isUpgrading = true;
-    else await writer.ensure(deployments, deployment);
+  const mustWait =
+    !writer.isInPlace(deployments, deployment) &&
+    isUpgrade(context, app, plan, deployment) &&
+    !takeUpgradeTurn(context, app, plan);
+  if (!mustWait) await writer.ensure(deployments, deployment);
+  if (plan.salvages === undefined) {
+    await writer.ensure({ resource: SERVICES, cache: view.services.cache }, operatorService(ref, plan.operator));
+    await writer.ensure({ resource: BUDGETS, cache: view.budgets.cache }, operatorBudget(ref, plan.operator));
   }
-  await writer.ensure({ resource: SERVICES, cache: view.services.cache }, operatorService(ref, operator));
-  await writer.ensure({ resource: BUDGETS, cache: view.budgets.cache }, operatorBudget(ref, operator));
+  return !mustWait;
 }
 
-/** Whether a Deployment differs only because Headwater itself has changed. */
-function isUpgrade({ world }: SyncContext, instance: Instance, wanted: Manifest): boolean {
-  const live = world.view.deployments.cache.get(wanted.metadata)?.metadata;
-  return live?.intent === intentOf(instance) && live.digest !== digestOf(wanted);
+/** Whether a running Deployment differs only because Headwater or its settings have changed. */
+function isUpgrade({ world }: SyncContext, { ref, state }: App, plan: PodPlan, wanted: Manifest): boolean {
+  const live = world.view.deployments.cache.get(wanted.metadata);
+  if (live?.metadata.intent !== intentOf(ref, plan) || live.metadata.digest === digestOf(wanted)) return false;
+  const isSameSize = live.ephemeralBytes === 0 || live.ephemeralBytes === plan.ephemeralBytes;
+  const isClaimAskedFor = live.claim !== plan.claim?.name && state.accepted?.spec.storage?.className !== undefined;
+  return live.replicas === 1 && plan.replicas === 1 && isSameSize && !isClaimAskedFor;
 }
 
 /**
  * An upgrade doubles each pod for a moment, so a node takes one at a time, within the cluster's limit on moves.
  * An operator that is down has nothing to lose, and the new runtime may be its cure.
  */
-function takeUpgradeTurn({ world, maxMovesInFlight }: SyncContext, app: App, { operator, node }: Instance): boolean {
-  if (app.rollouts.get(operator.name)?.state === 'Failing') return true;
+function takeUpgradeTurn({ world, maxMovesInFlight }: SyncContext, app: App, { name, node }: PodPlan): boolean {
+  if (app.state.rollouts.get(name)?.state === 'Failing') return true;
   const isBusy = world.ledger.movesInFlight >= maxMovesInFlight || world.ledger.isRollingOn(node);
   if (isBusy || !world.view.nodes.get({ name: node })?.isReady) return false;
   world.ledger.addRollout(app.ref.uid, node);

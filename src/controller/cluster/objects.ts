@@ -6,8 +6,11 @@ import {
   DIGEST_ANNOTATION,
   FIELD_MANAGER,
   HEADROOM_ANNOTATION,
+  INSTANCE_ANNOTATION,
   INTENT_ANNOTATION,
+  OPERATOR_LABEL,
   SPEED_ANNOTATION,
+  TEMPLATE_ANNOTATION,
 } from '../../api/names.ts';
 import { parseQuantity, Quantity } from '../../api/units.ts';
 import { ObjectMeta, StringMap, Timestamp } from '../../kube/resource.ts';
@@ -15,7 +18,7 @@ import { ObjectMeta, StringMap, Timestamp } from '../../kube/resource.ts';
 const Namespaced = ObjectMeta.extend({ namespace: z.string() });
 
 const Amount = Quantity.transform(parseQuantity).catch(0).default(0);
-const Amounts = z.object({ cpu: Amount, memory: Amount }).prefault({});
+const Requests = z.object({ cpu: Amount, memory: Amount, 'ephemeral-storage': Amount }).prefault({});
 
 const Conditions = z
   .array(
@@ -57,7 +60,7 @@ export const NodeObject = z
       .prefault({}),
     status: z
       .object({
-        allocatable: z.object({ cpu: Amount, memory: Amount, pods: Amount }).prefault({}),
+        allocatable: z.object({ cpu: Amount, memory: Amount, pods: Amount, 'ephemeral-storage': Amount }).prefault({}),
         conditions: Conditions,
         nodeInfo: z.object({ kernelVersion: z.string().optional() }).optional(),
       })
@@ -84,13 +87,14 @@ export const NodeObject = z
 export type NodeObject = z.infer<typeof NodeObject>;
 
 export const Containers = z
-  .array(z.object({ restartPolicy: z.string().optional(), resources: z.object({ requests: Amounts }).prefault({}) }))
+  .array(z.object({ restartPolicy: z.string().optional(), resources: z.object({ requests: Requests }).prefault({}) }))
   .default([]);
 
 /** What a running pod asks the scheduler for: its containers and its sidecars. */
-export function requestsOf(
-  spec: Record<'containers' | 'initContainers', z.infer<typeof Containers>>,
-): z.infer<typeof Amounts> {
+export function requestsOf(spec: Record<'containers' | 'initContainers', z.infer<typeof Containers>>): {
+  cpu: number;
+  memory: number;
+} {
   const running = [
     ...spec.containers,
     ...spec.initContainers.filter(({ restartPolicy }) => restartPolicy === 'Always'),
@@ -133,9 +137,37 @@ function faultOf({
   return STARTING_REASONS.has(reason) ? undefined : [`container ${name}`, reason, message].filter(Boolean).join(': ');
 }
 
+/** The volume that holds an operator's log. */
+export const DATA_VOLUME = 'data';
+
+/** The claim that a pod's log is on, if it is on one. */
+const DataClaim = z
+  .array(z.object({ name: z.string(), persistentVolumeClaim: z.object({ claimName: z.string() }).optional() }))
+  .default([])
+  .transform((volumes) => volumes.find(({ name }) => name === DATA_VOLUME)?.persistentVolumeClaim?.claimName);
+
+/** `kubectl rollout restart` sets it on a pod template. */
+const RESTART_ANNOTATION = 'kubectl.kubernetes.io/restartedAt';
+
+interface Identity {
+  /** The id under which an operator's state is kept. Undefined for a pod that is no operator's. */
+  instance: string | undefined;
+  /** The same for a Deployment and for the pods of its present template. */
+  template: string;
+}
+
+/** Takes the labels and annotations of a pod, or of a Deployment's pod template. */
+function identityOf(labels: Record<string, string>, annotations: Record<string, string>): Identity {
+  return {
+    instance: annotations[INSTANCE_ANNOTATION] ?? labels[OPERATOR_LABEL],
+    template: [annotations[TEMPLATE_ANNOTATION], annotations[RESTART_ANNOTATION]].join(''),
+  };
+}
+
 export const PodObject = z
   .object({
     metadata: Namespaced.extend({
+      annotations: StringMap.default({}),
       ownerReferences: z
         .array(z.object({ kind: z.string(), name: z.string(), controller: z.boolean().optional() }))
         .default([]),
@@ -145,6 +177,7 @@ export const PodObject = z
       hostNetwork: z.boolean().default(false),
       containers: Containers,
       initContainers: Containers,
+      volumes: DataClaim,
     }),
     status: z
       .object({
@@ -155,13 +188,15 @@ export const PodObject = z
       })
       .prefault({}),
   })
-  .transform(({ metadata: { ownerReferences, ...metadata }, spec, status }) => {
+  .transform(({ metadata: { annotations, ownerReferences, ...metadata }, spec, status }) => {
     const unscheduled = status.conditions.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
     const isReady = status.conditions.some(({ type, status }) => type === 'Ready' && status === 'True');
     const faults = isReady ? [] : [...status.initContainerStatuses, ...status.containerStatuses].map(faultOf);
     return {
       metadata,
       appUid: metadata.labels[APP_UID_LABEL],
+      ...identityOf(metadata.labels, annotations),
+      claim: spec.volumes,
       node: spec.nodeName,
       address: status.podIP,
       isHostNetwork: spec.hostNetwork,
@@ -248,12 +283,22 @@ export function progressOf(status: z.infer<typeof RolloutStatus>, generation: nu
 export const DeploymentObject = z
   .object({
     metadata: ChildMeta,
-    spec: z.object({ template: z.object({ spec: z.object({ affinity: PinnedNode }) }) }),
+    spec: z.object({
+      replicas: z.number().default(1),
+      template: z.object({
+        metadata: z.object({ annotations: StringMap.default({}) }).prefault({}),
+        spec: z.object({ affinity: PinnedNode, volumes: DataClaim, containers: Containers }),
+      }),
+    }),
     status: RolloutStatus,
   })
-  .transform(({ metadata, spec, status }) => ({
+  .transform(({ metadata, spec: { replicas, template }, status }) => ({
     metadata,
-    pin: spec.template.spec.affinity,
+    replicas,
+    ...identityOf(metadata.labels, template.metadata.annotations),
+    pin: template.spec.affinity,
+    claim: template.spec.volumes,
+    ephemeralBytes: template.spec.containers[0]?.resources.requests['ephemeral-storage'] ?? 0,
     ...progressOf(status, metadata.generation),
   }));
 export type DeploymentObject = z.infer<typeof DeploymentObject>;

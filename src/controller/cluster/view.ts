@@ -4,6 +4,7 @@ import { type CacheOptions, type Cached, WatchCache } from '../../kube/cache.ts'
 import type { KubeClient } from '../../kube/client.ts';
 import {
   BUDGETS,
+  CLAIMS,
   CONFIG_MAPS,
   DEPLOYMENTS,
   NAMESPACES,
@@ -16,6 +17,7 @@ import {
 } from '../../kube/resource.ts';
 import type { Logger } from '../../telemetry/log.ts';
 import type { ControllerOptions } from '../options.ts';
+import { ClaimObject } from '../storage/claim.ts';
 import { WorkloadView } from '../workloads/view.ts';
 import {
   AppObject,
@@ -70,6 +72,7 @@ export class ClusterView {
   readonly services: Owned<ChildObject>;
   readonly budgets: Owned<ChildObject>;
   readonly configMaps: Owned<ChildObject>;
+  readonly claims: Owned<ClaimObject>;
   readonly workloads: WorkloadView;
   readonly podsOn: (node: string) => PodObject[];
   readonly agentsOn: (node: string) => PodObject[];
@@ -100,6 +103,7 @@ export class ClusterView {
     this.services = new Owned(watch(SERVICES, ChildObject, children));
     this.budgets = new Owned(watch(BUDGETS, ChildObject, children));
     this.configMaps = new Owned(watch(CONFIG_MAPS, ChildObject, children));
+    this.claims = new Owned(watch(CLAIMS, ClaimObject, children));
     this.workloads = new WorkloadView(watch, this.pods.cache);
     this.podsOn = this.pods.cache.index(({ node }) => node);
     this.agentsOn = this.agents.index(({ node }) => node);

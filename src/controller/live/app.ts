@@ -7,6 +7,7 @@ import { valueOf } from '../../model/estimators.ts';
 import { LIVE_VERSION, type LiveApp, type LiveOperator } from '../../protocol/live.ts';
 import type { App } from '../app.ts';
 import { activePod, type PodFacts } from '../agents/pod-facts.ts';
+import { graphOf } from '../children/accepted.ts';
 import { type Limits, observe } from '../observe/observe.ts';
 import type { World } from '../observe/world.ts';
 import { liveTopology, observeEverySite } from './topology.ts';
@@ -19,25 +20,26 @@ export interface Look {
 
 /** Undefined until a spec of the app has been accepted. It changes nothing that the leader holds. */
 export function liveApp(world: World, app: App, { limits, hasEverySite, nowSeconds }: Look): LiveApp | undefined {
-  if (!app.accepted) return undefined;
-  const { spec, generation } = app.accepted;
-  const { observation } = observe(world, app, spec, limits, nowSeconds);
-  const { snapshot, factorsOf } = inspect(app.memory, observation, nowSeconds);
+  const { accepted, policy, status } = app.state;
+  if (!accepted) return undefined;
+  const { spec, generation } = accepted;
+  const { observation } = observe(world, app, accepted, limits, nowSeconds);
+  const { snapshot, factorsOf } = inspect(policy, observation, nowSeconds);
   const pods = world.podsOf(app.ref, nowSeconds);
   const cluster = hasEverySite ? observeEverySite(world, app, nowSeconds) : observation.cluster;
-  const { best, holding } = app.memory.history;
+  const { best, holding } = policy.history;
   return {
     version: LIVE_VERSION,
     generation,
     pipeline: snapshot.problem.pipeline,
     topology: { ...liveTopology(world, cluster, nowSeconds), hopOverheadSeconds: snapshot.cluster.hopOverheadSeconds },
     minGainPercent: spec.placement.minGainPercent,
-    status: app.status,
-    operators: spec.operators.map((operator) => ({
+    status,
+    operators: graphOf(accepted).tasks.map(({ operator, instance }) => ({
       name: operator.name,
       ...factorsOf(operator.name),
       ...measurementsOf(snapshot, operator.name),
-      ...reportOf(operator, activePod(pods.get(operator.name) ?? [])),
+      ...reportOf(operator, activePod(pods.get(instance) ?? [])),
     })),
     transits: [...snapshot.measurements.values()].flatMap(({ transits }) =>
       [...transits].map(([stream, { recent }]) => ({ stream, seconds: valueOf(recent) })),

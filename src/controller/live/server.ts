@@ -43,7 +43,7 @@ function find({ world, apps }: Leader, limits: Limits, url: URL): LiveCluster | 
   if (url.pathname === LIVE_PATHS.cluster) {
     return { version: LIVE_VERSION, topology: liveTopology(world, observeEverySite(world, undefined, now), now) };
   }
-  const running = [...apps.values()].filter(({ accepted, isDeleted }) => accepted && !isDeleted);
+  const running = [...apps.values()].filter(({ state }) => state.accepted && !state.isDeleted);
   if (url.pathname === LIVE_PATHS.apps) return { version: LIVE_VERSION, apps: running.map(({ ref }) => ref) };
   const app = running.find(({ ref }) => url.pathname === `${LIVE_PATHS.apps}/${ref.uid}`);
   return app && liveApp(world, app, { limits, hasEverySite: url.searchParams.get('sites') === 'all', nowSeconds: now });

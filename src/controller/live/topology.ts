@@ -18,7 +18,7 @@ const NO_SPEC: StreamAppSpec = {
 /** Every site, with all of its nodes' labels. What `app` has taken is not reserved. */
 export function observeEverySite(world: World, app: App | undefined, nowSeconds: number): ClusterObservation {
   const { map, survey } = world;
-  const own = app?.accepted?.spec ?? NO_SPEC;
+  const own = app?.state.accepted?.spec ?? NO_SPEC;
   const spec: StreamAppSpec = { ...own, placement: { ...own.placement, locality: 'Anywhere' } };
   const { sites, pairs } = scopeOf(spec, app?.pins.values() ?? [], map);
   const known = [...survey.measured(map).map(({ pair }) => pair), ...pairs];

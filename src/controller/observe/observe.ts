@@ -1,14 +1,17 @@
-import { isManaged, type Operator, type StreamAppSpec } from '../../api/spec.ts';
-import type { Observation, OperatorObservation, Rollout } from '../../policy/observe/observation.ts';
+import { isManaged, type Operator } from '../../api/spec.ts';
+import { operatorNameOf, type Task } from '../../graph/compile.ts';
+import type { Observation, OperatorObservation } from '../../policy/observe/observation.ts';
 import { DEPLOYMENTS } from '../../kube/resource.ts';
 import type { App } from '../app.ts';
+import { type Accepted, graphOf } from '../children/accepted.ts';
 import { podRequests } from '../children/containers.ts';
 import { childName } from '../children/metadata.ts';
 import type { ControllerOptions } from '../options.ts';
+import { mayHoldLog } from '../storage/claim.ts';
 import { type Adoption, adoptionOf } from '../workloads/adoption.ts';
 import { observeCluster } from './cluster.ts';
 import { activePod } from '../agents/pod-facts.ts';
-import { countersOf, type InstanceFacts, rolloutOf } from './instance.ts';
+import { countersOf, type InstanceFacts, rolloutOf, type TrackedRollout, trackRollout } from './instance.ts';
 import { quotaObstacle } from './quota.ts';
 import { type Scope, scopeOf, type SitePair } from './scope.ts';
 import { observeWorkload, withTolerations } from './workload.ts';
@@ -21,15 +24,19 @@ export interface OperatorFacts extends InstanceFacts {
   adoption?: Adoption;
 }
 
-/** An observation, and the links that have to be probed for its app's sake. */
 export interface Observed {
   observation: Observation;
+  /** The links that have to be probed for the app's sake. */
   edgePairs: SitePair[];
+  rollouts: Map<string, TrackedRollout>;
 }
 
-/** Gathers what `step` needs to know of one app, were it to run `spec`. It changes nothing. */
-export function observe(world: World, app: App, spec: StreamAppSpec, limits: Limits, nowSeconds: number): Observed {
-  const instances = instancesOf(world, app, spec, nowSeconds);
+/** Gathers what `step` needs to know of one app, were it to run `accepted`. It changes nothing. */
+export function observe(world: World, app: App, accepted: Accepted, limits: Limits, nowSeconds: number): Observed {
+  const { spec } = accepted;
+  const graph = graphOf(accepted);
+  const instances = instancesOf(world, app, accepted, nowSeconds);
+  const rollouts = rolloutsOf(app, instances, nowSeconds);
   const scope = scopeOf(spec, occupiedNodes(app, instances), world.map);
   const allowedNodes = nodesForImage(scope, limits.architecture);
   const quotas = world.view.quotasIn(app.ref.namespace);
@@ -43,12 +50,12 @@ export function observe(world: World, app: App, spec: StreamAppSpec, limits: Lim
       pinnedNode: facts.pin,
       activeNode: active?.pod.node,
       podNodes: facts.pods.flatMap(({ pod }) => pod.node ?? []),
-      claimNode: spec.storage?.className === undefined ? undefined : (active?.pod.node ?? facts.pin),
-      rollout: presentRollout(app, operator.name, facts, nowSeconds),
+      claimNode: logClaimNode(facts),
+      rollout: rollouts.get(operator.name),
       requests: { cpuCores: cpu, memoryBytes: memory },
       allowedNodes,
       immovable: needsSecondPod ? quotaObstacle(operator, quotas) : undefined,
-      counters: active?.heard && countersOf(active.heard, nowSeconds),
+      counters: active?.heard && countersOf(active.heard, (instance) => operatorNameOf(graph, instance), nowSeconds),
     };
   };
 
@@ -56,7 +63,7 @@ export function observe(world: World, app: App, spec: StreamAppSpec, limits: Lim
     if (!facts.adoption) return { pinnedNode: facts.pin };
     return {
       ...observeWorkload(world, facts.adoption, scope),
-      rollout: presentRollout(app, name, facts, nowSeconds),
+      rollout: rollouts.get(name),
       counters: world.rates.counters(app.ref, name, nowSeconds),
     };
   };
@@ -72,14 +79,26 @@ export function observe(world: World, app: App, spec: StreamAppSpec, limits: Lim
     operators,
     moveAllowance: Math.max(0, limits.maxMovesInFlight - world.ledger.movesInFlight),
   };
-  return { observation, edgePairs: scope.pairs.filter(([a, b]) => a !== b && a.tier === 'edge' && b.tier === 'edge') };
+  const edgePairs = scope.pairs.filter(([a, b]) => a !== b && a.tier === 'edge' && b.tier === 'edge');
+  return { observation, edgePairs, rollouts };
+}
+
+/** The node of the claim that holds an operator's log. In the middle of a move, that is the one which it is leaving. */
+function logClaimNode({ pin, pods, claimNodes }: InstanceFacts): string | undefined {
+  const active = activePod(pods)?.pod;
+  if (active) return claimNodes.find((node) => node === active.node);
+  return claimNodes.find((node) => node !== pin) ?? claimNodes[0];
 }
 
 /** The nodes that an app is on, is leaving or may have to go back to. One that is not observed counts as dead. */
-function occupiedNodes({ memory }: App, instances: ReadonlyMap<string, InstanceFacts>): string[] {
-  const { plan, verification } = memory.progress;
+function occupiedNodes({ state }: App, instances: ReadonlyMap<string, InstanceFacts>): string[] {
+  const { plan, verification } = state.policy.progress;
   const moves = [plan?.migrations, plan?.moving, plan?.waiting, verification?.migrations].flatMap((list) => list ?? []);
-  const held = [...instances.values()].flatMap(({ pin, pods }) => [pin, ...pods.map(({ pod }) => pod.node)]);
+  const held = [...instances.values()].flatMap(({ pin, pods, claimNodes }) => [
+    pin,
+    ...claimNodes,
+    ...pods.map(({ pod }) => pod.node),
+  ]);
   return [...held.filter((node) => node !== undefined), ...moves.flatMap(({ from, to }) => [from, to])];
 }
 
@@ -87,7 +106,7 @@ function occupiedNodes({ memory }: App, instances: ReadonlyMap<string, InstanceF
 export function instancesOf(
   world: World,
   app: App,
-  spec: StreamAppSpec,
+  accepted: Accepted,
   nowSeconds: number,
 ): Map<string, OperatorFacts> {
   const { pins, ref, writer } = app;
@@ -95,28 +114,37 @@ export function instancesOf(
   const deployments = new Map(
     world.view.deployments.of(ref).map((deployment) => [deployment.metadata.name, deployment]),
   );
-  const factsOf = ({ name, workload }: Operator): OperatorFacts => {
+  const claims = world.view.claims.of(ref).filter((claim) => mayHoldLog(claim) && world.map.nodes.has(claim.node));
+  const factsOf = ({ instance, operator: { name, workload } }: Task): OperatorFacts => {
     if (workload) {
       const adoption = adoptionOf(world, app, name, workload, nowSeconds);
-      return { pin: pins.get(name), deployment: undefined, isCacheCurrent: true, pods: adoption.pods, adoption };
+      const { pods } = adoption;
+      return { pin: pins.get(name), deployment: undefined, isCacheCurrent: true, pods, claimNodes: [], adoption };
     }
     const deployment = deployments.get(childName(ref, name));
     const isCacheCurrent = !deployment || writer.hasCaughtUp(DEPLOYMENTS, deployment);
-    return { pin: pins.get(name) ?? deployment?.pin, deployment, isCacheCurrent, pods: pods.get(name) ?? [] };
+    const own = pods.get(instance) ?? [];
+    const claimNodes = claims.filter((claim) => claim.instance === instance).map(({ node }) => node);
+    // A renamed operator has no pin yet. It starts where its log is.
+    const pin = pins.get(name) ?? deployment?.pin ?? activePod(own)?.pod.node ?? claimNodes[0];
+    return { pin, deployment, isCacheCurrent, pods: own, claimNodes };
   };
-  return new Map(spec.operators.map((operator) => [operator.name, factsOf(operator)]));
+  return new Map(graphOf(accepted).tasks.map((task) => [task.operator.name, factsOf(task)]));
 }
 
-/** An operator's rollout, and since when it has been in that state. */
-export function presentRollout(
-  app: App,
-  operator: string,
-  facts: OperatorFacts,
+/** Each operator's rollout, dated by the last that was seen of it. */
+export function rolloutsOf(
+  { state }: App,
+  instances: ReadonlyMap<string, OperatorFacts>,
   nowSeconds: number,
-): Rollout | undefined {
-  const present = facts.adoption?.rollout ?? rolloutOf(facts, nowSeconds);
-  const last = app.rollouts.get(operator);
-  return present && { ...present, sinceSeconds: last?.state === present.state ? last.sinceSeconds : nowSeconds };
+): Map<string, TrackedRollout> {
+  const rollouts = new Map<string, TrackedRollout>();
+  for (const [name, facts] of instances) {
+    const present = facts.adoption?.rollout ?? rolloutOf(facts, nowSeconds);
+    if (present)
+      rollouts.set(name, trackRollout(state.rollouts.get(name), present, facts.deployment?.template, nowSeconds));
+  }
+  return rollouts;
 }
 
 /** The nodes that can run Headwater's image, or undefined if all can. */

@@ -1,4 +1,3 @@
-import { OPERATOR_LABEL } from '../../api/names.ts';
 import { NodeMonitor } from '../../policy/observe/node-monitor.ts';
 import { Reports } from '../agents/reports.ts';
 import type { PodObject } from '../cluster/objects.ts';
@@ -47,14 +46,14 @@ export class World {
     for (const store of [this.reports, this.monitor, this.survey, this.tenants]) store.forgetNode(name);
   }
 
-  /** An app's pods, by operator. */
+  /** An app's pods, by instance. */
   podsOf(app: AppRef, nowSeconds: number): Map<string, PodFacts[]> {
-    const byOperator = new Map<string, PodFacts[]>();
+    const byInstance = new Map<string, PodFacts[]>();
     for (const pod of this.view.pods.of(app)) {
-      const operator = pod.metadata.labels[OPERATOR_LABEL] ?? '';
-      byOperator.set(operator, [...(byOperator.get(operator) ?? []), this.factsOf(pod, nowSeconds)]);
+      const { instance = '' } = pod;
+      byInstance.set(instance, [...(byInstance.get(instance) ?? []), this.factsOf(pod, nowSeconds)]);
     }
-    return byOperator;
+    return byInstance;
   }
 
   factsOf(pod: PodObject, nowSeconds: number): PodFacts {

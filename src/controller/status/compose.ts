@@ -3,20 +3,21 @@ import { isManaged, streamId } from '../../api/spec.ts';
 import { MAX_DECISIONS, type OperatorStatus, type StreamAppStatus, type StreamStatus } from '../../api/status.ts';
 import type { Decision, Note } from '../../policy/decision.ts';
 import type { App } from '../app.ts';
-import type { Accepted } from '../children/accepted.ts';
+import { type Accepted, graphOf } from '../children/accepted.ts';
 import { activePod, type PodFacts } from '../agents/pod-facts.ts';
-import { type InstanceFacts } from '../observe/instance.ts';
+import { streamRoute } from '../agents/routes.ts';
+import type { OperatorFacts } from '../observe/observe.ts';
 import type { SiteMap } from '../observe/sites.ts';
 import type { World } from '../observe/world.ts';
 import { conditionsOf, type Health, shorten } from './conditions.ts';
-import { exhaustedNote, knobNotes, reportedStatus } from './operators.ts';
+import { diskLowNote, exhaustedNote, knobNotes, reportedStatus } from './operators.ts';
 import { readiness } from './readiness.ts';
 import { spoolNote, spoolOf, spoolStatus } from './streams.ts';
 
 export interface Running {
   accepted: Accepted;
   decision: Decision;
-  instances: ReadonlyMap<string, InstanceFacts>;
+  instances: ReadonlyMap<string, OperatorFacts>;
 }
 
 export interface Findings {
@@ -24,7 +25,8 @@ export interface Findings {
   /** Absent while no spec has been accepted. */
   running?: Running;
   stalled: readonly Note[];
-  reconciling: readonly Note[];
+  unready?: readonly Note[];
+  reconciling?: readonly Note[];
   degraded?: readonly Note[];
   nowSeconds: number;
 }
@@ -65,9 +67,14 @@ export function withFindings(status: StreamAppStatus, world: World, app: App, fi
   const hasBeenReady = previous.some(
     (one) => one.type === 'Ready' && one.status === 'True' && one.observedGeneration === generation,
   );
-  const rollouts = readiness({ accepted, instances, rollouts: app.rollouts, hasBeenReady }, nowSeconds);
+  const moving = new Set(decision.moving.map(({ operator }) => operator));
+  const isNodeReady = (name: string): boolean => world.view.nodes.get({ name })?.isReady === true;
+  const rollouts = readiness(
+    { accepted, instances, rollouts: app.state.rollouts, moving, isNodeReady, hasBeenReady },
+    nowSeconds,
+  );
   const operators = operatorStatuses(status, running, active);
-  const streams = streamStatuses(world, app, { decision, active, nowSeconds });
+  const streams = streamStatuses(world, running, active, nowSeconds);
   const managed = accepted.spec.operators.filter(isManaged);
   const nodes = new Set(managed.flatMap(({ name }) => active.get(name)?.pod.node ?? []));
   const exhausted = [...nodes].filter(
@@ -75,13 +82,17 @@ export function withFindings(status: StreamAppStatus, world: World, app: App, fi
   );
   const health = {
     stalled: [...findings.stalled, ...rollouts.stalled],
-    unready: rollouts.unready,
+    isSuspended: accepted.spec.suspend,
+    unready: [...(findings.unready ?? []), ...rollouts.unready],
     reconciling: [
       ...decision.reconciling,
-      ...findings.reconciling,
+      ...(findings.reconciling ?? []),
       ...(decision.reconciling.length > 0 ? [] : rollouts.reconciling),
     ],
     degraded: [
+      ...[...active].flatMap(([name, one]) =>
+        one?.heard?.report.diskLow ? [diskLowNote(name, one.pod.node ?? '')] : [],
+      ),
       ...(findings.degraded ?? []),
       ...decision.degraded,
       ...streams.notes,
@@ -119,20 +130,22 @@ function operatorStatuses(
 
 function streamStatuses(
   { map }: World,
-  app: App,
-  { decision, active, nowSeconds }: { decision: Decision; active: ActivePods; nowSeconds: number },
+  { accepted, decision }: Running,
+  active: ActivePods,
+  nowSeconds: number,
 ): { statuses: StreamStatus[] | undefined; notes: Note[] } {
   const statuses = new Map((decision.status.streams ?? []).map((stream) => [streamId(stream), stream]));
   const notes: Note[] = [];
   const siteOf = (operator: string): string => map.siteOf(decision.pins.get(operator) ?? '');
-  for (const route of app.routes?.streams ?? []) {
-    const { from, to, carries } = route;
+  for (const route of graphOf(accepted).routes.filter(({ isCarried }) => isCarried)) {
+    const { stream } = route;
+    const { from, to, carries } = stream;
     const sender = active.get(from);
     const isCutOff = siteOf(from) !== siteOf(to) && sender?.isOutOfTouch === true;
-    const spool = sender?.heard && spoolOf(route, sender.heard, isCutOff, nowSeconds);
+    const spool = sender?.heard && spoolOf(streamRoute(route), sender.heard, isCutOff, nowSeconds);
     if (!spool) continue;
-    statuses.set(streamId(route), { from, to, carries, ...statuses.get(streamId(route)), ...spoolStatus(spool) });
-    notes.push(spoolNote(route, spool));
+    statuses.set(streamId(stream), { from, to, carries, ...statuses.get(streamId(stream)), ...spoolStatus(spool) });
+    notes.push(spoolNote(stream, spool));
   }
   return { statuses: statuses.size > 0 ? [...statuses.values()] : undefined, notes };
 }

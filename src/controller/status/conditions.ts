@@ -12,7 +12,11 @@ export interface Health {
   /** Work in progress that leaves the pipeline running. */
   reconciling: readonly Note[];
   degraded: readonly Note[];
+  isSuspended?: boolean;
 }
+
+const RUNNING = { reason: 'Running', message: 'every operator is running' };
+const SUSPENDED = { reason: 'Suspended', message: 'it takes no events, as spec.suspend asks; its state is kept' };
 
 /** As kstatus reads them: Stalled and Reconciling are never both true, and Stalled is never Ready. */
 export function conditionsOf(
@@ -32,7 +36,7 @@ export function conditionsOf(
   const { stalled, unready, reconciling, degraded } = health;
   const obstacles = stalled.length > 0 ? stalled : unready;
   return [
-    condition('Ready', obstacles.length === 0, obstacles, { reason: 'Running', message: 'every operator is running' }),
+    condition('Ready', obstacles.length === 0, obstacles, health.isSuspended ? SUSPENDED : RUNNING),
     abnormal('Reconciling', stalled.length > 0 ? [] : [...unready, ...reconciling]),
     abnormal('Stalled', stalled),
     abnormal('Degraded', degraded),
@@ -54,7 +58,8 @@ export function conditionNotices(before: readonly Condition[], after: readonly C
     const last = before.find((other) => other.type === type);
     const isNew = last?.status !== status || last.reason !== reason;
     if (status !== 'True' || type === 'Reconciling') return [];
-    if (type === 'Ready') return isNew ? [{ type: 'Normal', reason: 'Ready', message }] : [];
+    if (type === 'Ready')
+      return isNew ? [{ type: 'Normal', reason: reason === SUSPENDED.reason ? reason : 'Ready', message }] : [];
     const isAnotherEdit = type === 'Stalled' && last?.observedGeneration !== observedGeneration;
     return isNew || isAnotherEdit ? [{ type: 'Warning', reason, message }] : [];
   });

@@ -4,7 +4,7 @@ import type { Note } from '../../policy/decision.ts';
 import type { HeardPod } from '../agents/reports.ts';
 import { timestamp } from '../clock.ts';
 
-type Reported = Pick<OperatorStatus, 'quality' | 'throughputPercent' | 'lastError'>;
+type Reported = Pick<OperatorStatus, 'pod' | 'quality' | 'throughputPercent' | 'lastError'>;
 
 /** An error that keeps recurring has its time renewed this often. */
 const ERROR_RENEWAL_SECONDS = 60;
@@ -12,12 +12,13 @@ const ERROR_RENEWAL_SECONDS = 60;
 /** The part of an operator's status that its pod reports. Until the pod is heard, the last figures stand. */
 export function reportedStatus(
   heard: HeardPod | undefined,
-  { quality, throughputPercent, lastError }: Reported,
+  { pod, quality, throughputPercent, lastError }: Reported,
   operator: Operator,
 ): Reported {
-  if (!heard) return { quality, throughputPercent, lastError };
+  if (!heard) return { pod, quality, throughputPercent, lastError };
   const { report, atSeconds } = heard;
   return {
+    pod: report.pod,
     quality: operator.quality && report.quality,
     throughputPercent: report.throughputPercent < 100 ? Math.round(report.throughputPercent) : undefined,
     lastError: report.lastError ? errorStatus(report.lastError, atSeconds, lastError) : lastError,
@@ -50,6 +51,11 @@ export function knobNotes(operators: readonly Operator[], statuses: ReadonlyMap<
       ? [{ reason: 'QualityReduced', message: `quality is lowered at ${reduced}, to keep CPU headroom` }]
       : []),
   ];
+}
+
+export function diskLowNote(operator: string, node: string): Note {
+  const message = `"${operator}" takes no events, because the disk of node ${node} is nearly full; it goes on sending what it holds`;
+  return { reason: 'DiskLow', message };
 }
 
 export function exhaustedNote(node: string): Note {

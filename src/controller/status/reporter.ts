@@ -3,21 +3,20 @@ import type { StreamAppStatus } from '../../api/status.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import type { EventRecorder } from '../../kube/events.ts';
 import type { Logger } from '../../telemetry/log.ts';
-import type { App } from '../app.ts';
+import type { App, AppState } from '../app.ts';
 import { nowSeconds } from '../clock.ts';
-import type { World } from '../observe/world.ts';
-import { type Findings, withFindings } from './compose.ts';
 import { conditionNotices } from './conditions.ts';
 import { FIGURES_SECONDS, urgencyOf } from './urgency.ts';
 
 export interface ReporterParts {
   client: KubeClient;
-  world: World;
   events: EventRecorder;
   log: Logger;
 }
 
-/** Tells the cluster how an app stands. */
+type Written = Pick<AppState, 'status' | 'statusWrittenSeconds'>;
+
+/** Writes an app's status and Events. */
 export class Reporter {
   readonly #parts: ReporterParts;
 
@@ -25,32 +24,30 @@ export class Reporter {
     this.#parts = parts;
   }
 
-  /** Writes the status and the Events. Returns false if some change to the status has been left for later. */
-  async report(app: App, base: StreamAppStatus, findings: Findings): Promise<boolean> {
-    const status = withFindings(base, this.#parts.world, app, findings);
-    const urgency = urgencyOf(app.status, status);
-    const isDue =
-      urgency === 'Now' || (urgency === 'Soon' && findings.nowSeconds - app.statusWrittenSeconds >= FIGURES_SECONDS);
-    if (isDue) {
-      const notices = conditionNotices(app.status.conditions ?? [], status.conditions ?? []);
-      await this.write(app, status);
-      // The planner records its own findings as they arise.
-      const recorded = new Set([...app.notices, ...(app.decision?.degraded ?? [])].map(({ reason }) => reason));
-      for (const notice of notices) if (!recorded.has(notice.reason)) app.notify(notice);
+  /** Writes the status if it is due. `isCurrent` is false if some change to it has been left for later. */
+  async report(app: App, status: StreamAppStatus, now: number): Promise<{ written?: Written; isCurrent: boolean }> {
+    const { status: last, statusWrittenSeconds, decision } = app.state;
+    const urgency = urgencyOf(last, status);
+    const isDue = urgency === 'Now' || (urgency === 'Soon' && now - statusWrittenSeconds >= FIGURES_SECONDS);
+    const written = isDue ? await this.write(app, status) : undefined;
+    if (written) {
+      // The policy records its own findings as they arise.
+      const recorded = new Set([...app.events.pending, ...(decision?.degraded ?? [])].map(({ reason }) => reason));
+      const notices = conditionNotices(last.conditions ?? [], status.conditions ?? []);
+      app.events.add(...notices.filter(({ reason }) => !recorded.has(reason)));
     }
     await this.#announce(app);
-    return isDue || urgency === 'Never';
+    return { written, isCurrent: isDue || urgency === 'Never' };
   }
 
-  async write(app: App, status: StreamAppStatus): Promise<void> {
-    await this.#parts.client.setStatus(STREAM_APPS, app.ref, status);
-    app.status = status;
-    app.statusWrittenSeconds = nowSeconds();
+  async write({ ref }: App, status: StreamAppStatus): Promise<Written> {
+    await this.#parts.client.setStatus(STREAM_APPS, ref, status);
+    return { status, statusWrittenSeconds: nowSeconds() };
   }
 
-  async #announce({ ref, notices }: App): Promise<void> {
+  async #announce({ ref, events: queue }: App): Promise<void> {
     const { events, log } = this.#parts;
-    for (const notice of notices.splice(0)) {
+    for (const notice of queue.take()) {
       const fields = { namespace: ref.namespace, app: ref.name, reason: notice.reason };
       log[notice.type === 'Warning' ? 'warn' : 'info'](notice.message, fields);
       await events.record({ apiVersion: STREAM_APPS.apiVersion, kind: STREAM_APPS.kind, ...ref }, notice);

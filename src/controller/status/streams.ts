@@ -1,4 +1,4 @@
-import { streamId } from '../../api/spec.ts';
+import { type Stream, streamId } from '../../api/spec.ts';
 import type { StreamStatus } from '../../api/status.ts';
 import { formatBytes, formatSeconds, significant } from '../../api/units.ts';
 import type { Note } from '../../policy/decision.ts';
@@ -52,9 +52,9 @@ export function spoolStatus({ bytes, secondsUntilFull, isEstimate }: Spool): Par
   };
 }
 
-export function spoolNote(route: StreamRoute, { secondsUntilFull }: Spool): Note {
+export function spoolNote(stream: Stream, { secondsUntilFull }: Spool): Note {
   if (secondsUntilFull !== 0)
-    return { reason: 'Spooling', message: `stream ${streamId(route)} is backed up, and spools to disk` };
-  const effect = route.whenFull === 'Block' ? `holds up "${route.from}"` : 'drops its oldest events';
-  return { reason: 'SpoolFull', message: `stream ${streamId(route)} has filled its buffer, and ${effect}` };
+    return { reason: 'Spooling', message: `stream ${streamId(stream)} is backed up, and spools to disk` };
+  const effect = stream.buffer.whenFull === 'Block' ? `holds up "${stream.from}"` : 'drops its oldest events';
+  return { reason: 'SpoolFull', message: `stream ${streamId(stream)} has filled its buffer, and ${effect}` };
 }

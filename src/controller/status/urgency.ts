@@ -23,6 +23,7 @@ function essence({
     progress,
     decisions,
     conditions: conditions?.map(({ type, status, reason }) => ({ type, status, reason })),
+    pods: operators?.map(({ pod }) => pod),
     homes: operators?.map(({ name, homeSite, homePlacement }) => ({ name, homeSite, homePlacement })),
   };
 }

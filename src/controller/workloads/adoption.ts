@@ -27,7 +27,7 @@ export function adoptionOf(
   nowSeconds: number,
 ): Adoption {
   const placed = app.pins.get(operator);
-  const isMoving = app.memory.progress.plan?.moving.some((move) => move.operator === operator) ?? false;
+  const isMoving = app.state.policy.progress.plan?.moving.some((move) => move.operator === operator) ?? false;
   const found = world.workloads.find(app.ref, body);
   if ('reason' in found) {
     const rollout = { state: 'Failing', message: found.message } as const;

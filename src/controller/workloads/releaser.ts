@@ -74,9 +74,9 @@ export class Releaser {
     const object = world.view.apps.get({ namespace: ref.namespace, name: workload.app });
     if (!object || object.metadata.deletionTimestamp !== undefined) return false;
     const app = apps.get(object.metadata.uid);
-    if (!app?.checked) return undefined;
-    const { result } = app.checked;
-    const spec = app.accepted?.spec ?? (result.ok ? result.value : undefined);
+    if (!app?.state.checked) return undefined;
+    const { result } = app.state.checked;
+    const spec = app.state.accepted?.spec ?? (result.ok ? result.value : undefined);
     // Keep the pin if the app has no valid spec, since removing it restarts the pod.
     return !spec || refsOf(app.ref, spec).some((one) => workloadKey(one) === workloadKey(ref));
   }

@@ -80,7 +80,7 @@ export class Workloads {
    * Why a spec cannot be accepted. Only newly named workloads are checked, so that a broken one does not block an edit.
    */
   refusals(app: App, spec: StreamAppSpec): Note[] {
-    const held = app.accepted ? entriesOf(app.accepted.spec) : [];
+    const held = app.state.accepted ? entriesOf(app.state.accepted.spec) : [];
     return entriesOf(spec)
       .filter(({ body }) => !held.some((one) => one.body.kind === body.kind && one.body.name === body.name))
       .flatMap((entry) => this.#refusalsOf(app, entry));

@@ -3,8 +3,9 @@ import type { Decision } from '../policy/decision.ts';
 import type { PolicyState } from '../policy/state.ts';
 import type { Observation } from '../policy/observe/observation.ts';
 
+/** The arguments of the policy's `step`, as the worker thread gets them. */
 export interface Question {
-  memory: PolicyState;
+  state: PolicyState;
   observation: Observation;
   nowSeconds: number;
 }
@@ -12,23 +13,16 @@ export interface Question {
 /** A search has its own, shorter limit. This one ends a thread that has gone wrong. */
 const STEP_TIMEOUT_MS = 20_000;
 
-/** Runs `step` in a worker thread, off the event loop that serves agents and renews the lease. */
-export class Decider {
+/** Runs the policy's `step` in a worker thread, off the event loop that serves agents and renews the lease. */
+export class PlannerWorker {
   #worker: Worker | undefined;
-  #turn: Promise<unknown> = Promise.resolve();
+  #last: Promise<unknown> = Promise.resolve();
 
-  /**
-   * Decides for one app at a time. `ask` runs when its turn has come, and `settle` before the next turn,
-   * so each decision sees the capacity that all earlier ones have claimed.
-   */
-  decide(ask: () => Question, settle: (decision: Decision) => void): Promise<Decision> {
-    const decided = this.#turn.then(async () => {
-      const decision = await this.#step(ask());
-      settle(decision);
-      return decision;
-    });
-    this.#turn = decided.catch(() => undefined);
-    return decided;
+  /** Runs `work` for one app at a time, so that each decision sees the capacity that all earlier ones have booked. */
+  exclusively<T>(work: (step: (question: Question) => Promise<Decision>) => Promise<T>): Promise<T> {
+    const result = this.#last.then(() => work((question) => this.#step(question)));
+    this.#last = result.catch(() => undefined);
+    return result;
   }
 
   async close(): Promise<void> {

@@ -1,0 +1,82 @@
+// What only a series of reports can tell: that a pod started without its predecessor's state, or that data was dropped.
+import type { StreamAppStatus } from '../../api/status.ts';
+import { formatBytes } from '../../api/units.ts';
+import type { TaskPod } from '../../graph/compile.ts';
+import type { Notice } from '../../kube/events.ts';
+import type { OperatorReport } from '../../protocol/operator.ts';
+import type { PodObject } from '../cluster/objects.ts';
+import { countOf, LossTally } from './losses.ts';
+
+/** The least time between two Events for drifts on one app. */
+const DRIFT_EVENT_SECONDS = 300;
+
+interface Holder {
+  pod: string;
+  /** Both are absent for a pod that is known only from the status. */
+  report?: OperatorReport;
+  isOnClaim?: boolean;
+}
+
+export class ReportHistory {
+  readonly losses = new LossTally();
+  /** By instance, the last pod that was active. */
+  readonly #holders = new Map<string, Holder>();
+  /** By operator, the same as an earlier leader wrote it down. */
+  readonly #inherited: Map<string, Holder>;
+  #driftNoticedSeconds = 0;
+
+  constructor({ operators = [] }: StreamAppStatus) {
+    this.#inherited = new Map(operators.flatMap(({ name, pod }) => (pod === undefined ? [] : [[name, { pod }]])));
+  }
+
+  /** The last report of an instance's active pod, also when that pod has gone. */
+  lastReport(instance: string): OperatorReport | undefined {
+    return this.#holders.get(instance)?.report;
+  }
+
+  forget({ name, task }: TaskPod): void {
+    this.#holders.delete(task.instance);
+    this.#inherited.delete(name);
+  }
+
+  /** Takes a report, and gives `StateLost` if its pod has just become active without its predecessor's log. */
+  succession({ name, task, outputs }: TaskPod, pod: PodObject, report: OperatorReport): Notice[] {
+    const last = this.#holders.get(task.instance) ?? this.#inherited.get(name);
+    const isSamePod = last?.pod === report.pod;
+    if (report.phase !== 'Active' || (!isSamePod && report.epoch < (last?.report?.epoch ?? 0))) return [];
+    this.#holders.set(task.instance, { pod: report.pod, report, isOnClaim: pod.claim !== undefined });
+    // A sink with no stream out holds nothing: its senders keep each event until it has been delivered.
+    if (!last || isSamePod || report.origin !== 'Fresh' || outputs.length === 0) return [];
+    const lost = last.isOnClaim
+      ? 'its state is lost, and its unsent events wait on its claim'
+      : 'its state and unsent events are lost';
+    const held = last.report ? `; when last heard it held ${holdingsOf(last.report)}` : '';
+    const message = `"${name}" started afresh in pod ${report.pod}: its last pod ended without handing over, so ${lost}${held}`;
+    return [{ type: 'Warning', reason: 'StateLost', message }];
+  }
+
+  drift(node: string, nowSeconds: number): Notice[] {
+    if (nowSeconds - this.#driftNoticedSeconds < DRIFT_EVENT_SECONDS) return [];
+    this.#driftNoticedSeconds = nowSeconds;
+    const message = `the load on node ${node} has drifted; its scheduler is learning the new one`;
+    return [{ type: 'Normal', reason: 'DriftDetected', message }];
+  }
+}
+
+function holdingsOf(report: OperatorReport): string {
+  return `${stateSizeOf(report)} and ${unsentOf([report])}`;
+}
+
+/** A runtime of the first release reports only bytes, here and in `unsentOf`. */
+export function stateSizeOf({ stateKeys, stateBytes }: OperatorReport): string {
+  return `${stateKeys === undefined ? `${formatBytes(stateBytes)} bytes` : countOf(stateKeys, 'keys')} of state`;
+}
+
+export function unsentOf(reports: readonly OperatorReport[]): string {
+  const outputs = reports.flatMap((report) => report.outputs);
+  const total = (field: 'spooledBytes' | 'spooledEvents'): number =>
+    outputs.reduce((sum, output) => sum + (output[field] ?? NaN), 0);
+  return Number.isNaN(total('spooledEvents'))
+    ? `${formatBytes(total('spooledBytes'))} bytes of unsent events`
+    : countOf(total('spooledEvents'), 'unsent events');
+}

@@ -1,0 +1,110 @@
+// Turns the loss totals in pods' reports into Events with counts.
+import { streamId } from '../../api/spec.ts';
+import type { Notice } from '../../kube/events.ts';
+import type { Loss, OperatorReport } from '../../protocol/operator.ts';
+
+/** The least time between two Events of one reason. What is lost meanwhile is added up for the next. */
+const LOSS_EVENT_SECONDS = 60;
+
+/** Data that was lost at one place, for one cause. */
+export interface CountedLoss {
+  reason: 'EventsDropped' | 'EventsFailed' | 'EventsShed' | 'StateDiscarded';
+  unit: string;
+  count: number;
+  /** Where and why, to follow the count. */
+  detail: string;
+}
+
+const CAUSES: Readonly<Record<string, string>> = {
+  full: 'its buffer was full, and its whenFull is DropOldest',
+  expired: 'they were older than its maxAge',
+  removed: 'its receiver was removed from the app',
+  damaged: 'the log on the disk was damaged',
+  stateVersion: 'its stateVersion was changed',
+  superseded: 'a later pod had started without it',
+};
+
+export interface LossContext {
+  nameOf: (instance: string) => string;
+  /** Whether a stream carries the events that the operator fails on, so that they are not lost. */
+  hasErrorStream: boolean;
+}
+
+/** What a pod has lost since its report `before`. With none, or with one of another process, since it started. */
+export function lossesSince(
+  before: OperatorReport | undefined,
+  report: OperatorReport,
+  { nameOf, hasErrorStream }: LossContext,
+): CountedLoss[] {
+  const earlier = before?.boot === report.boot ? before : undefined;
+  const from = nameOf(report.instance);
+  const grown = (counter: 'failed' | 'shed'): number => report.counters[counter] - (earlier?.counters[counter] ?? 0);
+  const reported = ({ unit, cause, to, count }: Loss): CountedLoss => {
+    const last = earlier?.losses?.find((one) => one.unit === unit && one.cause === cause && one.to === to);
+    const place =
+      to === undefined ? `at "${from}"` : `on stream ${streamId({ from, to: nameOf(to), carries: 'Output' })}`;
+    return {
+      reason: unit === 'keys' ? 'StateDiscarded' : 'EventsDropped',
+      unit,
+      count: count - (last?.count ?? 0),
+      detail: `${place}: ${Object.hasOwn(CAUSES, cause) ? (CAUSES[cause] ?? cause) : cause}`,
+    };
+  };
+  const losses: CountedLoss[] = [
+    ...(report.losses ?? []).map(reported),
+    { reason: 'EventsShed', unit: 'events', count: grown('shed'), detail: `at "${from}", to keep CPU headroom` },
+    {
+      reason: 'EventsFailed',
+      unit: 'events',
+      count: hasErrorStream ? 0 : grown('failed'),
+      detail: `at "${from}", which has no stream for its errors`,
+    },
+  ];
+  return losses.filter(({ count }) => count > 0);
+}
+
+const VERBS = { EventsDropped: 'dropped', EventsFailed: 'failed on', EventsShed: 'shed', StateDiscarded: 'discarded' };
+
+/** One Event for losses of one reason, the largest first. */
+function noticeOf(reason: CountedLoss['reason'], losses: Iterable<CountedLoss>): Notice {
+  const parts = [...losses]
+    .sort((a, b) => b.count - a.count)
+    .map(({ count, unit, detail }) => `${countOf(count, unit)} ${detail}`);
+  return { type: 'Warning', reason, message: `${VERBS[reason]} ${parts.join('; ')}` };
+}
+
+/** As in `1 event` and `12 keys`, from a unit in the plural. */
+export function countOf(count: number, unit: string): string {
+  return `${Math.ceil(count)} ${Math.ceil(count) === 1 ? unit.replace(/s$/, '') : unit}`;
+}
+
+/** Adds losses up between Events, so that no count is left out however fast they come. */
+export class LossTally {
+  readonly #pending = new Map<CountedLoss['reason'], Map<string, CountedLoss>>();
+  readonly #noticedSeconds = new Map<CountedLoss['reason'], number>();
+
+  add(loss: CountedLoss): void {
+    const losses = this.#pending.get(loss.reason) ?? new Map<string, CountedLoss>();
+    const key = `${loss.unit} ${loss.detail}`;
+    this.#pending.set(loss.reason, losses.set(key, { ...loss, count: loss.count + (losses.get(key)?.count ?? 0) }));
+  }
+
+  isDue(nowSeconds: number): boolean {
+    return this.#dueReasons(nowSeconds).length > 0;
+  }
+
+  takeDue(nowSeconds: number): Notice[] {
+    return this.#dueReasons(nowSeconds).map((reason) => {
+      const notice = noticeOf(reason, this.#pending.get(reason)?.values() ?? []);
+      this.#pending.delete(reason);
+      this.#noticedSeconds.set(reason, nowSeconds);
+      return notice;
+    });
+  }
+
+  #dueReasons(nowSeconds: number): CountedLoss['reason'][] {
+    return [...this.#pending.keys()].filter(
+      (reason) => Math.abs(nowSeconds - (this.#noticedSeconds.get(reason) ?? -Infinity)) >= LOSS_EVENT_SECONDS,
+    );
+  }
+}

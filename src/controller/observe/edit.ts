@@ -1,0 +1,34 @@
+// What the cluster shows of an edit that is being staged.
+import type { TaskPod } from '../../graph/compile.ts';
+import { DEPLOYMENTS } from '../../kube/resource.ts';
+import type { App } from '../app.ts';
+import { intentOf } from '../children/deployment.ts';
+import { childName } from '../children/metadata.ts';
+import type { DeploymentObject } from '../cluster/objects.ts';
+import type { EditFacts, StagedEdit } from '../edit/staging.ts';
+import { mayHoldLog } from '../storage/claim.ts';
+import type { World } from './world.ts';
+
+/** An app none of whose pods has ever run has nothing that an edit could lose. */
+export function holdsData({ view }: World, { ref }: App): boolean {
+  return view.pods.of(ref).some(({ hasStarted }) => hasStarted) || view.claims.of(ref).some(mayHoldLog);
+}
+
+export function observeEdit(
+  world: World,
+  { ref, writer }: App,
+  { pins }: StagedEdit,
+  nowSeconds: number,
+): Omit<EditFacts, 'running' | 'diff' | 'isSuspended'> {
+  const { deployments, claims } = world.view;
+  const deploymentOf = ({ name, task }: TaskPod): DeploymentObject | undefined => {
+    const deployment = deployments.cache.get({ namespace: ref.namespace, name: childName(ref, name) });
+    const intent = intentOf(ref, { name, ...task, node: pins.get(name) ?? '' });
+    return deployment?.metadata.intent === intent && writer.hasCaughtUp(DEPLOYMENTS, deployment)
+      ? deployment
+      : undefined;
+  };
+  const held = claims.of(ref).filter(mayHoldLog);
+  const onClaims = new Set(held.map(({ instance }) => instance));
+  return { pods: world.podsOf(ref, nowSeconds), deploymentOf, onClaims, nowSeconds };
+}
