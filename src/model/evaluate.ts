@@ -1,5 +1,6 @@
 import { type Carries, streamId } from '../api/spec.ts';
 import { findLink, findNode } from './cluster.ts';
+import { CostModel } from './cost.ts';
 import { Eligibility } from './eligibility.ts';
 import { sum } from './estimators.ts';
 import { bitsPerSecond, type Flow, flowOf, meanLatencies, type Traffic } from './flow.ts';
@@ -99,7 +100,7 @@ export function evaluate(problem: PlacementProblem, placement: Placement = probl
       overload: sum(violations.map(({ overload }) => overload)),
       displaced: displaced.length,
       lateness: sum(sinks.map(latenessOf)),
-      costSeconds: aggregateLatencySeconds + (pipeline.policy.wanSecondsPerMegabit * wanBitsPerSecond) / 1e6,
+      costSeconds: costOf(subject, operators, streams),
     },
     sinks,
     operators,
@@ -139,6 +140,18 @@ function timeStream({ problem: { pipeline, cluster }, flow, hosts, violations }:
   const seconds = communicationSeconds(eventBytes, eventsPerSecond, link.bitsPerSecond, link.latencySeconds);
   if (seconds === Infinity) violations.push(slowStream(streamId(time), bitsPerSecond(time), link.bitsPerSecond));
   return { ...time, seconds: seconds + cluster.hopOverheadSeconds };
+}
+
+function costOf({ problem, flow, hosts }: Subject, operators: OperatorTime[], streams: StreamTime[]): number {
+  const cost = new CostModel(problem.pipeline, flow);
+  const crossesSites = (stream: number): boolean => {
+    const [sender, receiver] = [hosts[flow.graph.from[stream]!], hosts[flow.graph.to[stream]!]];
+    return sender !== undefined && receiver !== undefined && sender.site !== receiver.site;
+  };
+  return sum([
+    ...operators.map(({ seconds }, index) => cost.ofOperator(index, seconds)),
+    ...streams.map(({ seconds }, index) => cost.ofStream(index, seconds, crossesSites(index))),
+  ]);
 }
 
 function sinkLatencies({ problem, flow }: Subject, operators: OperatorTime[], streams: StreamTime[]): SinkLatency[] {

@@ -9,7 +9,7 @@ export interface Standing {
   readonly displaced: number;
   /** The sum, over the sinks that miss their latency target, of the excess as a share of the target. */
   readonly lateness: number;
-  /** The aggregate latency, and the price of the traffic between sites. */
+  /** The aggregate latency, and the price of the traffic between sites, as `CostModel` has them. */
   readonly costSeconds: number;
 }
 

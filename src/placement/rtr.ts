@@ -1,7 +1,6 @@
 // Response Time Rate, and the same with Region Patterns, as section V-B describes them. Both go breadth-first, and give
 // each operator the feasible node with the least computation and upstream communication time. RTR-RP sends what feeds
 // only the cloud to the cloud, and keeps the rest at the edge while there is room.
-import { communicationSeconds, computationSeconds } from '../model/latency.ts';
 import { fallBack, nodesInTier, resultOf, overloadOn, preferredSites } from './greedy.ts';
 import { deploymentHierarchy } from './hierarchy.ts';
 import type { Search } from './search.ts';
@@ -44,13 +43,13 @@ function fastest(state: State, operator: number, nodes: Int32Array): number | un
 }
 
 function responseSeconds({ space, at }: State, operator: number, node: number): number {
-  const { cpuSeconds, operatorRate, operatorSpeed, eventBytes, streamRate, bandwidth, latency, siteOf } = space;
-  let seconds = computationSeconds(cpuSeconds[operator]!, operatorRate[operator]!, operatorSpeed[node]!);
+  const { siteOf } = space;
+  let seconds = space.operatorSeconds(operator, node);
   for (const stream of space.flow.graph.inputs[operator]!) {
     const sender = at[space.from[stream]!]!;
     if (sender === node || sender === NOWHERE) continue;
     const link = siteOf[sender]! * space.siteCount + siteOf[node]!;
-    seconds += communicationSeconds(eventBytes[stream]!, streamRate[stream]!, bandwidth[link]!, latency[link]!);
+    seconds += space.linkSeconds(stream, link);
   }
   return seconds;
 }

@@ -1,7 +1,8 @@
 import { type Cluster, type ClusterNode, findNode, linksOf } from '../model/cluster.ts';
+import { CostModel } from '../model/cost.ts';
 import { Eligibility } from '../model/eligibility.ts';
 import { bitsPerSecond, type Flow, flowOf } from '../model/flow.ts';
-import { operatorSpeed } from '../model/latency.ts';
+import { communicationSeconds, computationSeconds, operatorSpeed } from '../model/latency.ts';
 import type { Placement, PlacementProblem } from '../model/problem.ts';
 import { coreLimit, linkLimit, memoryLimit } from '../model/standing.ts';
 
@@ -21,6 +22,7 @@ export type Assignment = Int32Array;
 export class Space {
   readonly problem: PlacementProblem;
   readonly flow: Flow;
+  readonly cost: CostModel;
   readonly eligibility: Eligibility;
   readonly nodes: readonly ClusterNode[];
   readonly operatorCount: number;
@@ -48,7 +50,6 @@ export class Space {
   /** Its CPU demand, in cores of speed 1. */
   readonly work: Float64Array;
   readonly memoryBytes: Float64Array;
-  readonly operatorPaths: Float64Array;
   /** The streams in and out. */
   readonly streamsOf: readonly Int32Array[];
 
@@ -58,9 +59,6 @@ export class Space {
   readonly streamRate: Float64Array;
   readonly eventBytes: Float64Array;
   readonly streamBits: Float64Array;
-  readonly streamPaths: Float64Array;
-  /** Its `wanCostPerMegabit` charge when it crosses between sites, in seconds of latency. */
-  readonly wanSeconds: Float64Array;
 
   // By node.
   readonly siteOf: Int32Array;
@@ -80,6 +78,7 @@ export class Space {
     const { operators, policy } = pipeline;
     this.problem = problem;
     this.flow = flowOf(pipeline);
+    this.cost = new CostModel(pipeline, this.flow);
     this.eligibility = new Eligibility(problem, this.flow.graph);
     this.operatorCount = operators.length;
 
@@ -113,7 +112,6 @@ export class Space {
     this.operatorRate = floats(this.flow.operators, ({ eventsPerSecond }) => eventsPerSecond);
     this.work = this.cpuSeconds.map((seconds, operator) => seconds * this.operatorRate[operator]!);
     this.memoryBytes = floats(operators, ({ profile }) => Math.ceil(profile.memoryBytes));
-    this.operatorPaths = floats(this.flow.operators, ({ paths }) => paths);
     this.streamsOf = graph.inputs.map((inputs, operator) => Int32Array.of(...inputs, ...graph.outputs[operator]!));
 
     this.from = Int32Array.from(graph.from);
@@ -121,8 +119,6 @@ export class Space {
     this.streamRate = floats(streams, ({ eventsPerSecond }) => eventsPerSecond);
     this.eventBytes = floats(streams, ({ eventBytes }) => eventBytes);
     this.streamBits = floats(streams, bitsPerSecond);
-    this.streamPaths = floats(streams, ({ paths }) => paths);
-    this.wanSeconds = this.streamBits.map((bits) => (policy.wanSecondsPerMegabit * bits) / 1e6);
 
     this.siteOf = new Int32Array(nodes.map(({ site }) => siteIndexes.get(site)!));
     this.operatorSpeed = floats(nodes, operatorSpeed);
@@ -133,6 +129,17 @@ export class Space {
 
     ({ latency: this.latency, bandwidth: this.bandwidth } = linkTables(cluster, siteIndexes));
     this.linkLimit = this.bandwidth.map((bits) => linkLimit(bits, policy.maxUtilization));
+  }
+
+  /** An event's time at an operator on a node. Infinite if it cannot keep up there. */
+  operatorSeconds(operator: number, node: number): number {
+    return computationSeconds(this.cpuSeconds[operator]!, this.operatorRate[operator]!, this.operatorSpeed[node]!);
+  }
+
+  /** An event's time on a link, without the hop overhead. Infinite if the link is too slow for the stream. */
+  linkSeconds(stream: number, link: number): number {
+    const { eventBytes, streamRate, bandwidth, latency } = this;
+    return communicationSeconds(eventBytes[stream]!, streamRate[stream]!, bandwidth[link]!, latency[link]!);
   }
 
   /** The operator at a stream's other end. */

@@ -1,5 +1,4 @@
 import { meanLatencies } from '../model/flow.ts';
-import { communicationSeconds, computationSeconds } from '../model/latency.ts';
 import { MAX_OVERLOAD, MIN_OVERLOAD, overloadOf, type Standing } from '../model/standing.ts';
 import { type Assignment, NOWHERE, type Space } from './space.ts';
 
@@ -182,18 +181,16 @@ export class State implements Score {
   /** Adds an operator and its streams to the score or, with `sign` −1, subtracts them. */
   #account(operator: number, node: number, sign: number): void {
     const { space, at } = this;
-    const cpuSeconds = space.cpuSeconds[operator]!;
-    const rate = space.operatorRate[operator]!;
-    const speed = space.operatorSpeed[node]!;
-    let seconds = computationSeconds(cpuSeconds, rate, speed);
+    let seconds = space.operatorSeconds(operator, node);
     if (seconds === Infinity) {
-      this.overload += sign * overloadOf(cpuSeconds * rate - speed, speed);
+      const speed = space.operatorSpeed[node]!;
+      this.overload += sign * overloadOf(space.work[operator]! - speed, speed);
       seconds = 0;
     }
     this.overload += this.nodeOverload(operator, node, sign);
     this.#spareWork[node]! -= sign * space.work[operator]!;
     this.#spareBytes[node]! -= sign * space.memoryBytes[operator]!;
-    this.costSeconds += sign * space.operatorPaths[operator]! * seconds;
+    this.costSeconds += sign * space.cost.ofOperator(operator, seconds);
     this.#operatorSeconds[operator] = sign > 0 ? seconds : 0;
     this.displaced += sign * (space.displacedAt[operator]?.[space.siteOf[node]!] ?? 0);
     if (space.start[operator] !== node && space.start[operator] !== NOWHERE) this.moves += sign;
@@ -205,7 +202,7 @@ export class State implements Score {
       const receiver = at[space.to[stream]!]!;
       if (sender === NOWHERE || receiver === NOWHERE) continue;
       const time = this.#hopSeconds + (sender === receiver ? 0 : this.#carry(stream, sender, receiver, sign));
-      this.costSeconds += sign * space.streamPaths[stream]! * time;
+      this.costSeconds += sign * space.cost.ofStream(stream, time, space.siteOf[sender] !== space.siteOf[receiver]);
       this.#streamSeconds[stream] = sign > 0 ? time : 0;
     }
   }
@@ -225,12 +222,10 @@ export class State implements Score {
     const bits = sign * space.streamBits[stream]!;
     this.overload += this.#linkOverload(link, this.#bits[cell]!, bits);
     this.#bits[cell]! += bits;
-    if (fromSite !== toSite) this.costSeconds += sign * space.wanSeconds[stream]!;
-    const latency = space.latency[link]!;
-    const seconds = communicationSeconds(space.eventBytes[stream]!, space.streamRate[stream]!, bandwidth, latency);
+    const seconds = space.linkSeconds(stream, link);
     if (seconds < Infinity) return seconds;
     this.overload += sign * MIN_OVERLOAD;
-    return latency;
+    return space.latency[link]!;
   }
 }
 

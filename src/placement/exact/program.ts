@@ -2,7 +2,6 @@
 // continuous variables, one for each pair of sites and one for each node that could hold both of its ends, which is far
 // fewer than one for each pair of nodes.
 import { weightsInLatencyOf } from '../../model/flow.ts';
-import { communicationSeconds, computationSeconds } from '../../model/latency.ts';
 import { type Assignment, NOWHERE, type Space } from '../space.ts';
 
 export type Terms = [coefficient: number, variable: string][];
@@ -34,7 +33,6 @@ export class Program {
     for (const [link, bits] of this.#linkBits) this.atMost(bits, space.linkLimit[link]!);
     for (const node of space.nodes.keys()) this.#limitNode(node);
     this.#limitMoves();
-    for (const term of this.#weighted(space.operatorPaths, space.streamPaths)) this.costSeconds.push(term);
     for (const { sink, seconds } of space.targets) this.#measureLateness(sink, seconds);
   }
 
@@ -72,12 +70,7 @@ export class Program {
   #fits(operator: number, node: number): boolean {
     const { work, workLimit, memoryBytes, memoryLimit } = this.#space;
     const hasRoom = work[operator]! <= workLimit[node]! && memoryBytes[operator]! <= memoryLimit[node]!;
-    return hasRoom && this.#seconds(operator, node) < Infinity;
-  }
-
-  #seconds(operator: number, node: number): number {
-    const { cpuSeconds, operatorRate, operatorSpeed } = this.#space;
-    return computationSeconds(cpuSeconds[operator]!, operatorRate[operator]!, operatorSpeed[node]!);
+    return hasRoom && this.#space.operatorSeconds(operator, node) < Infinity;
   }
 
   #count(variables: number): void {
@@ -86,12 +79,14 @@ export class Program {
   }
 
   #placeOperator(operator: number): Terms {
-    const { displacedAt, siteOf } = this.#space;
+    const { displacedAt, siteOf, cost } = this.#space;
     const nodes = [...this.#nodes[operator]!];
     this.#count(nodes.length);
     this.#rows.push(`${sumOf(nodes.map((node) => [1, x(operator, node)]))} = 1`);
     for (const node of nodes) if (displacedAt[operator]?.[siteOf[node]!]) this.displaced.push([1, x(operator, node)]);
-    return nodes.map((node) => [this.#seconds(operator, node), x(operator, node)]);
+    const times: Terms = nodes.map((node) => [this.#space.operatorSeconds(operator, node), x(operator, node)]);
+    for (const [seconds, variable] of times) this.costSeconds.push([cost.ofOperator(operator, seconds), variable]);
+    return times;
   }
 
   /**
@@ -99,7 +94,7 @@ export class Program {
    * receiver's.
    */
   #routeStream(stream: number): Terms {
-    const { from, to, siteOf, siteCount, streamBits, wanSeconds, problem } = this.#space;
+    const { from, to, siteOf, siteCount, streamBits, cost, problem } = this.#space;
     const [sender, receiver] = [from[stream]!, to[stream]!];
     const [leaving, arriving] = [this.#presence(sender), this.#presence(receiver)];
     const seconds: Terms = [];
@@ -107,7 +102,9 @@ export class Program {
       this.#count(1);
       leaving.get(fromSite)!.push([1, variable]);
       arriving.get(toSite)!.push([1, variable]);
-      seconds.push([time + problem.cluster.hopOverheadSeconds, variable]);
+      const hopSeconds = time + problem.cluster.hopOverheadSeconds;
+      seconds.push([hopSeconds, variable]);
+      this.costSeconds.push([cost.ofStream(stream, hopSeconds, fromSite !== toSite), variable]);
     };
 
     for (const node of this.#nodes[sender]!) {
@@ -123,7 +120,6 @@ export class Program {
         if (time === Infinity) continue;
         route(variable, fromSite, toSite, time);
         if (fromSite === toSite) continue;
-        this.costSeconds.push([wanSeconds[stream]!, variable]);
         if (!this.#linkBits.has(link)) this.#linkBits.set(link, []);
         this.#linkBits.get(link)!.push([streamBits[stream]!, variable]);
       }
@@ -143,9 +139,9 @@ export class Program {
   }
 
   #crossingSeconds(stream: number, link: number): number {
-    const { eventBytes, streamRate, streamBits, bandwidth, latency, linkLimit } = this.#space;
+    const { streamBits, bandwidth, linkLimit } = this.#space;
     if (bandwidth[link] === 0 || streamBits[stream]! > linkLimit[link]!) return Infinity;
-    return communicationSeconds(eventBytes[stream]!, streamRate[stream]!, bandwidth[link]!, latency[link]!);
+    return this.#space.linkSeconds(stream, link);
   }
 
   #limitNode(node: number): void {

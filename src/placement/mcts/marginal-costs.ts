@@ -1,4 +1,3 @@
-import { communicationSeconds, computationSeconds } from '../../model/latency.ts';
 import { MAX_OVERLOAD, MIN_OVERLOAD, overloadOf } from '../../model/standing.ts';
 import { NOWHERE } from '../space.ts';
 import type { State } from '../state.ts';
@@ -41,7 +40,7 @@ export class MarginalCosts {
     const { space } = this.#state;
     const link = fromSite * space.siteCount + toSite;
     const overload = this.#state.wanOverload(link, space.streamBits[stream]!);
-    return this.#onLink(stream, link) + space.wanSeconds[stream]! + this.#penalties.overload * overload;
+    return this.#onLink(stream, link, true) + this.#penalties.overload * overload;
   }
 
   /** A stream's cost between two nodes of one site, assuming that their link carries nothing else. */
@@ -50,7 +49,8 @@ export class MarginalCosts {
     const link = site * siteCount + site;
     const excess = streamBits[stream]! - linkLimit[link]!;
     return (
-      this.#onLink(stream, link) + (excess > 0 ? this.#penalties.overload * overloadOf(excess, bandwidth[link]!) : 0)
+      this.#onLink(stream, link, false) +
+      (excess > 0 ? this.#penalties.overload * overloadOf(excess, bandwidth[link]!) : 0)
     );
   }
 
@@ -67,7 +67,7 @@ export class MarginalCosts {
     }
 
     const link = there * space.siteCount + there;
-    const time = this.#onLink(stream, link);
+    const time = this.#onLink(stream, link, false);
     const bits = space.streamBits[stream]!;
     for (let index = 0; index < count; index++) {
       const node = nodes[index]!;
@@ -87,8 +87,6 @@ export class MarginalCosts {
     const work = space.work[operator]!;
     const bytes = space.memoryBytes[operator]!;
     const allowed = space.allowed[operator]!;
-    const cpuSeconds = space.cpuSeconds[operator]!;
-    const rate = space.operatorRate[operator]!;
     const weight = penalties.operators[operator]!;
     const start = space.start[operator]!;
     const move = start === NOWHERE ? 0 : state.moves < space.maxMoves ? penalties.move : penalties.excessMove;
@@ -99,20 +97,23 @@ export class MarginalCosts {
         continue;
       }
       const speed = operatorSpeed[node]!;
-      const seconds = computationSeconds(cpuSeconds, rate, speed);
+      const seconds = space.operatorSeconds(operator, node);
       costs[index]! +=
         bySite[positions[index]!]! +
-        (seconds < Infinity ? weight * seconds : this.#unstable(overloadOf(work - speed, speed))) +
+        (seconds < Infinity
+          ? space.cost.ofOperator(operator, seconds, weight)
+          : this.#unstable(overloadOf(work - speed, speed))) +
         (state.hasRoom(node, work, bytes) ? 0 : penalties.overload * state.nodeOverload(operator, node)) +
         (node === start ? 0 : move);
     }
   }
 
-  #onLink(stream: number, link: number): number {
-    const { eventBytes, streamRate, bandwidth, latency } = this.#state.space;
-    if (bandwidth[link] === 0) return this.#unstable(MAX_OVERLOAD);
-    const seconds = communicationSeconds(eventBytes[stream]!, streamRate[stream]!, bandwidth[link]!, latency[link]!);
-    return seconds < Infinity ? this.#penalties.streams[stream]! * seconds : this.#unstable(MIN_OVERLOAD);
+  #onLink(stream: number, link: number, crossesSites: boolean): number {
+    const { space } = this.#state;
+    if (space.bandwidth[link] === 0) return this.#unstable(MAX_OVERLOAD);
+    const seconds = space.linkSeconds(stream, link);
+    if (seconds === Infinity) return this.#unstable(MIN_OVERLOAD);
+    return space.cost.ofStream(stream, seconds, crossesSites, this.#penalties.streams[stream]);
   }
 
   /** The penalty on an unstable queue. Moving other operators away cannot repair it, so it is never softened. */

@@ -35,8 +35,8 @@ export class Penalties {
     const { space } = state;
     this.#state = state;
     this.#random = random;
-    this.operators = space.operatorPaths.slice();
-    this.streams = space.streamPaths.slice();
+    this.operators = space.cost.operatorWeights.slice();
+    this.streams = space.cost.streamWeights.slice();
     this.perturbation = new Float64Array(space.siteCount);
     this.#targetWeights = space.targets.map(({ sink }) => weightsInLatencyOf(space.flow, sink));
   }
@@ -73,8 +73,8 @@ export class Penalties {
   #drawTargets(): void {
     const { space } = this.#state;
     const random = this.#random;
-    this.operators.set(space.operatorPaths);
-    this.streams.set(space.streamPaths);
+    this.operators.set(space.cost.operatorWeights);
+    this.streams.set(space.cost.streamWeights);
     const strength = random.logUniform(0.01, 1000);
     for (const [index, { sink, seconds }] of space.targets.entries()) {
       const isMissed = this.#state.latencyAt(sink) > seconds;
