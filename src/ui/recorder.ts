@@ -1,9 +1,12 @@
+import { CounterDelta, type CounterReport } from '../model/counters.ts';
 import type { LiveOperator } from '../protocol/live.ts';
 import type { Facts } from './explain/facts.ts';
 import type { History, View } from './view.ts';
 
 const KEPT_SECONDS = 15 * 60;
 const FRESH_SECONDS = 10;
+
+type LatencyReport = CounterReport & NonNullable<LiveOperator['latencyTotal']>;
 
 /**
  * Fills in a sink's latency from its latest fresh point, since the controller has no mean during and just after a move.
@@ -21,7 +24,7 @@ export function withLatestPoints(view: View, history: History, nowSeconds: numbe
 export class Recorder {
   readonly #points = new Map<string, History['sinks'][number]['points']>();
   #moves: History['moves'] = [];
-  #totals = new Map<string, LiveOperator['latencyTotal']>();
+  #totals = new Map<string, LatencyReport | undefined>();
   #pins = new Map<string, string>();
 
   take({ pipeline, operators, status }: Pick<Facts, 'pipeline' | 'operators' | 'status'>, atSeconds: number): History {
@@ -36,7 +39,7 @@ export class Recorder {
       .filter(({ name }) => sinkNames.has(name))
       .map((sink) => {
         const points = (this.#points.get(sink.name) ?? []).filter(([seconds]) => isRecent(seconds));
-        const latencySeconds = this.#latencyOf(sink);
+        const latencySeconds = this.#latencyOf(sink, atSeconds);
         if (latencySeconds !== undefined) points.push([atSeconds, latencySeconds]);
         return { name: sink.name, points };
       });
@@ -44,16 +47,22 @@ export class Recorder {
     this.#points.clear();
     for (const { name, points } of sinks) this.#points.set(name, points);
     this.#moves = [...this.#moves.filter((move) => isRecent(move.atSeconds)), ...moves];
-    this.#totals = new Map(operators.map(({ name, latencyTotal }) => [name, latencyTotal]));
+    this.#totals = new Map(operators.map((operator) => [operator.name, reportOf(operator, atSeconds)]));
     this.#pins = pins;
     return { sinks, moves: this.#moves };
   }
 
   /** The mean of the events since the last look, if there were any; or the published mean, where there are no totals. */
-  #latencyOf({ name, latencyTotal: total, latencySeconds }: LiveOperator): number | undefined {
-    if (!total) return latencySeconds;
-    const last = this.#totals.get(name);
-    if (last?.boot !== total.boot || total.events <= last.events) return undefined;
-    return (total.seconds - last.seconds) / (total.events - last.events);
+  #latencyOf(sink: LiveOperator, atSeconds: number): number | undefined {
+    const report = reportOf(sink, atSeconds);
+    if (!report) return sink.latencySeconds;
+    const delta = CounterDelta.between(this.#totals.get(sink.name), report);
+    const count = delta?.of(({ events }) => events) ?? 0;
+    return delta && count > 0 ? delta.of(({ seconds }) => seconds) / count : undefined;
   }
+}
+
+/** The live view gives no uptime, so the totals are dated by the poll. */
+function reportOf({ latencyTotal }: LiveOperator, atSeconds: number): LatencyReport | undefined {
+  return latencyTotal && { ...latencyTotal, uptimeSeconds: atSeconds };
 }

@@ -1,4 +1,5 @@
 // From a pod's running totals to what the scheduler observes.
+import { CounterDelta } from '../../model/counters.ts';
 import type { OperatorReport } from '../../protocol/operator.ts';
 import type { OperatorRoute } from '../../protocol/routes.ts';
 import { clamp, sum } from '../../qos/numbers.ts';
@@ -20,25 +21,28 @@ export interface Usage {
 
 /** Undefined unless both reports come from one process, and are far enough apart. */
 export function usageBetween(earlier: OperatorReport, later: OperatorReport): Usage | undefined {
-  const seconds = later.uptimeSeconds - earlier.uptimeSeconds;
-  if (earlier.boot !== later.boot || seconds < LEAST_SPAN_SECONDS) return undefined;
-  const [from, to] = [earlier.counters, later.counters];
-  const rate = (before: number | undefined, after: number): number =>
-    clamp((after - (before ?? 0)) / seconds, 0, PER_SECOND.most);
+  const delta = CounterDelta.between(earlier, later);
+  if (!delta || delta.seconds < LEAST_SPAN_SECONDS) return undefined;
+  const rate = (total: (counters: OperatorReport['counters']) => number | undefined): number => {
+    const perSecond = delta.rateOf(({ counters }) => total(counters) ?? 0);
+    return clamp(perSecond, 0, PER_SECOND.most);
+  };
+  const rateAt = (level: number, total: 'events' | 'serviceSeconds' | 'qualitySum'): number =>
+    rate(({ levels }) => levels.find((other) => other.level === level)?.[total]);
   return {
-    admitted: rate(from.received - from.shed, to.received - to.shed),
-    cores: rate(from.cpuSeconds, to.cpuSeconds),
-    busyShare: Math.min(1, rate(from.busySeconds, to.busySeconds)),
-    levels: to.levels
-      .map(({ level, events, serviceSeconds, qualitySum }) => {
-        const before = from.levels.find((other) => other.level === level);
-        return {
-          level,
-          events: rate(before?.events, events),
-          serviceCores: rate(before?.serviceSeconds, serviceSeconds),
-          quality: rate(before?.qualitySum, qualitySum),
-        };
-      })
+    admitted: rate(({ received, shed }) => received - shed),
+    cores: rate(({ cpuSeconds }) => cpuSeconds),
+    busyShare: Math.min(
+      1,
+      rate(({ busySeconds }) => busySeconds),
+    ),
+    levels: later.counters.levels
+      .map(({ level }) => ({
+        level,
+        events: rateAt(level, 'events'),
+        serviceCores: rateAt(level, 'serviceSeconds'),
+        quality: rateAt(level, 'qualitySum'),
+      }))
       .filter(({ events }) => events >= PER_SECOND.least),
   };
 }

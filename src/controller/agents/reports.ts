@@ -1,3 +1,4 @@
+import { CounterDelta } from '../../model/counters.ts';
 import type { NodeReport } from '../../protocol/node.ts';
 import type { OperatorReport } from '../../protocol/operator.ts';
 import type { PodObject } from '../cluster/objects.ts';
@@ -74,7 +75,5 @@ export function rateOf(
   { report, earlier }: HeardPod,
   figure: (report: OperatorReport) => number | undefined,
 ): number | undefined {
-  const [before, after] = [earlier && figure(earlier), figure(report)];
-  if (!earlier || before === undefined || after === undefined) return undefined;
-  return (after - before) / (report.uptimeSeconds - earlier.uptimeSeconds);
+  return CounterDelta.between(earlier, report)?.rateOf(figure);
 }

@@ -1,5 +1,6 @@
 // What an operator did between two of its reports.
 import { type Carries, streamId } from '../../api/spec.ts';
+import { CounterDelta } from '../../model/counters.ts';
 import type { Mean } from '../../model/estimators.ts';
 import type { Counters } from '../observe/observation.ts';
 
@@ -30,38 +31,40 @@ export interface Sample extends Partial<Record<(typeof TOTALS)[number], number>>
 
 /** The difference of two reports, or nothing if the totals started again in between. */
 export function sampleBetween(operator: string, before: Counters, after: Counters): Sample | undefined {
-  const seconds = after.uptimeSeconds - before.uptimeSeconds;
-  if (before.boot !== after.boot || seconds <= 0) return undefined;
-  const sample: Sample = { seconds, levels: new Map(), outputs: new Map(), inputs: new Map() };
+  const delta = CounterDelta.between(before, after);
+  if (!delta) return undefined;
+  const sample: Sample = { seconds: delta.seconds, levels: new Map(), outputs: new Map(), inputs: new Map() };
   for (const total of TOTALS) {
-    const [from, to] = [before[total], after[total]];
-    if (from === undefined || to === undefined) continue;
-    if (to < from) return undefined;
-    sample[total] = to - from;
+    const growth = delta.of((report) => report[total]);
+    if (growth === undefined) continue;
+    if (growth < 0) return undefined;
+    sample[total] = growth;
   }
-  for (const { level, events, serviceSeconds } of after.levels ?? []) {
-    const old = before.levels?.find((other) => other.level === level);
-    const weight = events - (old?.events ?? 0);
-    if (weight > 0) sample.levels.set(level, { sum: Math.max(0, serviceSeconds - (old?.serviceSeconds ?? 0)), weight });
+  for (const { level } of after.levels ?? []) {
+    const growthOf = (total: 'events' | 'serviceSeconds'): number =>
+      delta.of(({ levels }) => levels?.find((other) => other.level === level)?.[total] ?? 0);
+    const weight = growthOf('events');
+    if (weight > 0) sample.levels.set(level, { sum: Math.max(0, growthOf('serviceSeconds')), weight });
   }
-  for (const { to, carries, events, spooledBytes, draining = false } of after.outputs ?? []) {
-    const old = before.outputs?.find((other) => other.to === to && other.carries === carries);
-    if (!old || events < old.events) continue;
-    const output = {
+  for (const { to, carries, spooledBytes } of after.outputs ?? []) {
+    const outputIn = ({ outputs }: Counters): NonNullable<Counters['outputs']>[number] | undefined =>
+      outputs?.find((other) => other.to === to && other.carries === carries);
+    const events = delta.of((report) => outputIn(report)?.events);
+    if (events === undefined || events < 0) continue;
+    const growthBytes = delta.of((report) => outputIn(report)?.spooledBytes ?? 0);
+    const draining = [before, after].some((report) => outputIn(report)?.draining);
+    sample.outputs.set(streamId({ from: operator, to, carries }), {
       carries,
-      events: events - old.events,
+      events,
       spooledBytes,
-      growthBytes: spooledBytes - old.spooledBytes,
-      draining: draining || (old.draining ?? false),
-    };
-    sample.outputs.set(streamId({ from: operator, to, carries }), output);
+      growthBytes,
+      draining,
+    });
   }
-  for (const { from, carries, transitSeconds, transitEvents } of after.inputs ?? []) {
-    const old = before.inputs?.find((other) => other.from === from && other.carries === carries);
-    const transit = {
-      sum: transitSeconds - (old?.transitSeconds ?? 0),
-      weight: transitEvents - (old?.transitEvents ?? 0),
-    };
+  for (const { from, carries } of after.inputs ?? []) {
+    const growthOf = (total: 'transitSeconds' | 'transitEvents'): number =>
+      delta.of(({ inputs }) => inputs?.find((other) => other.from === from && other.carries === carries)?.[total] ?? 0);
+    const transit = { sum: growthOf('transitSeconds'), weight: growthOf('transitEvents') };
     sample.inputs.set(streamId({ from, to: operator, carries }), transit);
   }
   return sample;
