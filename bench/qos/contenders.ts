@@ -4,7 +4,7 @@ import { SspScheduler } from '../../src/qos/scheduler.ts';
 import { PiController, type PiTuning, runFixed, runOracle, settingAt } from '../../src/simulator/drift/baselines.ts';
 import { type SlotResult, run } from '../../src/simulator/drift/run.ts';
 import { pool, score } from '../../src/simulator/drift/score.ts';
-import type { Workload } from '../../src/simulator/drift/workloads.ts';
+import type { DriftWorkload } from '../../src/simulator/drift/workloads.ts';
 
 export const CONTENDERS = {
   oracle: 'Oracle',
@@ -32,7 +32,7 @@ function bestOf<Item>(items: readonly Item[], rewardOf: (item: Item) => number):
 }
 
 /** The gains that earn the most on the first few of these very workloads, which is more help than SSP gets. */
-export function tunePi(workloads: Workload[]): PiTuning {
+export function tunePi(workloads: DriftWorkload[]): PiTuning {
   return bestOf(PI_GRID, (tuning) => {
     const scores = workloads
       .slice(0, TUNING_RUNS)
@@ -41,7 +41,7 @@ export function tunePi(workloads: Workload[]): PiTuning {
   });
 }
 
-export function runContender(contender: Contender, workload: Workload, tuning: PiTuning): SlotResult[] {
+export function runContender(contender: Contender, workload: DriftWorkload, tuning: PiTuning): SlotResult[] {
   const { family, slots } = workload;
   const fixedAt = (dial: number): SlotResult[] =>
     runFixed(workload, settingAt(dial, family, slots[0]?.tasks.length ?? 0));

@@ -3,7 +3,7 @@ import { PaperScheduler } from '../../src/qos/paper/scheduler.ts';
 import { SspScheduler } from '../../src/qos/scheduler.ts';
 import type { Scheduler } from '../../src/qos/slot.ts';
 import { type SlotResult, run } from '../../src/simulator/drift/run.ts';
-import type { Workload } from '../../src/simulator/drift/workloads.ts';
+import type { DriftWorkload } from '../../src/simulator/drift/workloads.ts';
 import { lineChart } from '../support/plot.ts';
 
 interface Recording {
@@ -11,7 +11,7 @@ interface Recording {
   updates: number[];
 }
 
-function record(workload: Workload, scheduler: Scheduler & { status: { policyUpdates: number } }): Recording {
+function record(workload: DriftWorkload, scheduler: Scheduler & { status: { policyUpdates: number } }): Recording {
   const updates: number[] = [];
   const outcomes = run(workload, {
     decide(slot) {
@@ -51,7 +51,7 @@ function stack(label: string, charts: string[]): string {
   return `<svg xmlns="http://www.w3.org/2000/svg" viewBox="${box}" role="img" aria-label="${label}">\n${placed.join('')}</svg>\n`;
 }
 
-export function drawFigure(workload: Workload): string {
+export function drawFigure(workload: DriftWorkload): string {
   const [ours, published] = [record(workload, new SspScheduler()), record(workload, new PaperScheduler())];
   return stack('Input, policy updates and results through six concepts, simulated', [
     panel('(a) Input rate', 'Events a second', { Offered: workload.slots.map((slot) => slot.eventsPerSecond) }),

@@ -7,8 +7,8 @@ import { InputError } from '../../src/cli/errors.ts';
 import { formatTable } from '../../src/cli/table.ts';
 import { SspScheduler } from '../../src/qos/scheduler.ts';
 import { run as runScheduler } from '../../src/simulator/drift/run.ts';
-import { pool, type Score, score } from '../../src/simulator/drift/score.ts';
-import { drawWorkload, FAMILIES, PAPER_FAMILY, type Workload } from '../../src/simulator/drift/workloads.ts';
+import { pool, type DriftScore, score } from '../../src/simulator/drift/score.ts';
+import { drawWorkload, FAMILIES, PAPER_FAMILY, type DriftWorkload } from '../../src/simulator/drift/workloads.ts';
 import type { Benchmark } from '../support/benchmark.ts';
 import { quantile, round } from '../support/statistics.ts';
 import { type Contender, CONTENDERS, runContender, tunePi } from './contenders.ts';
@@ -19,7 +19,7 @@ import { readTrace, sizesFrom } from './trace.ts';
 const NAMES = Object.keys(CONTENDERS).filter((name): name is Contender => name in CONTENDERS);
 const TIMED_OPERATORS = 20;
 
-type Scores = Map<Contender, Score>;
+type Scores = Map<Contender, DriftScore>;
 
 interface Figures {
   inBandPercent: number;
@@ -28,15 +28,15 @@ interface Figures {
   levelChangesPercent: number;
 }
 
-function compare(workloads: Workload[]): Scores {
+function compare(workloads: DriftWorkload[]): Scores {
   const tuning = tunePi(workloads);
-  const scoreOf = (name: Contender): Score =>
+  const scoreOf = (name: Contender): DriftScore =>
     pool(workloads.map((workload) => score(runContender(name, workload, tuning), workload.family.prefer)));
   return new Map(NAMES.map((name) => [name, scoreOf(name)]));
 }
 
 function figuresOf(name: Contender, results: Scores[]): Figures {
-  const pooled = (of: Contender): Score => pool(results.flatMap((scores) => scores.get(of) ?? []));
+  const pooled = (of: Contender): DriftScore => pool(results.flatMap((scores) => scores.get(of) ?? []));
   const { slots, slotsInBand, recoverySlots, reward, levelChanges } = pooled(name);
   return {
     inBandPercent: round((100 * slotsInBand) / slots),

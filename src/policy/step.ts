@@ -1,7 +1,7 @@
 import { plan } from '../placement/plan.ts';
 import { decide } from './decide/decide.ts';
 import { failover } from './decide/failover.ts';
-import { whyUnsure } from './decide/preconditions.ts';
+import { unmetPrecondition } from './decide/preconditions.ts';
 import { decideRepair } from './decide/repair.ts';
 import type { Decision } from './decision.ts';
 import { estimate } from './estimate/estimate.ts';
@@ -34,12 +34,12 @@ export function step(
   const advanced = advancePlan(estimated, { pins: observed.pins, progress });
   const repair = decideRepair(estimated, advanced, previous.failedRepair, planner);
   const repaired = beginPlan(estimated, { pins: repair.pins, progress: advanced.progress }, repair.plan);
-  const doubt = repair.stalled ?? whyUnsure(estimated, repaired);
-  const verified = verify(estimated, repaired, previous, doubt === undefined);
+  const unmet = repair.stalled ?? unmetPrecondition(estimated, repaired);
+  const verified = verify(estimated, repaired, previous, unmet === undefined);
 
   // Then a move for a gain.
   const { snapshot } = verified;
-  const planned = planForGain(snapshot, verified, doubt, planner);
+  const planned = planForGain(snapshot, verified, unmet, planner);
   const decided = decide(snapshot, verified, planned, previous.history, planner);
   const migrated = beginPlan(snapshot, { pins: verified.pins, progress: decided.progress }, decided.plan);
 

@@ -3,11 +3,11 @@ import type { Counters } from '../policy/observe/observation.ts';
 import { flowOf, type Traffic } from '../model/flow.ts';
 import type { Pipeline, PipelineOperator, PipelineStream } from '../model/pipeline.ts';
 import type { Random } from '../model/random.ts';
-import { Agenda } from './agenda.ts';
-import { Server } from './server.ts';
+import { EventQueue } from './event-queue.ts';
+import { FifoServer } from './fifo-server.ts';
 
 /** What the cluster gives each operator and stream for now, indexed as the pipeline's are. */
-export interface Conditions {
+export interface Capacities {
   /** The source rates, as a multiple of the profile's. */
   load: number;
   /** `capacity` is in cores of speed 1, and `speed` is that of the node's cores. */
@@ -15,7 +15,7 @@ export interface Conditions {
   streams: readonly { bitsPerSecond: number; latencySeconds: number }[];
 }
 
-export type Totals = Required<
+export type SimulatedCounters = Required<
   Omit<Counters, 'boot' | 'uptimeSeconds' | 'ageSeconds' | 'cpuSeconds' | 'stateBytes' | 'residentBytes'>
 >;
 
@@ -31,20 +31,20 @@ interface Packet {
 class Channel {
   readonly stream: PipelineStream;
   readonly eventBytes: number;
-  readonly link: Server<Packet>;
+  readonly link: FifoServer<Packet>;
   latencySeconds = 0;
   events = 0;
   dropped = 0;
   transitEvents = 0;
   transitSeconds = 0;
 
-  constructor(agenda: Agenda, random: Random, stream: PipelineStream, eventBytes: number, receiver: Station) {
+  constructor(eventQueue: EventQueue, random: Random, stream: PipelineStream, eventBytes: number, receiver: Station) {
     this.stream = stream;
     this.eventBytes = eventBytes;
-    this.link = new Server(
-      agenda,
+    this.link = new FifoServer(
+      eventQueue,
       () => random.exponential(8 * eventBytes),
-      (packet) => agenda.after(this.latencySeconds, () => receiver.core.add(packet)),
+      (packet) => eventQueue.after(this.latencySeconds, () => receiver.core.add(packet)),
     );
   }
 }
@@ -52,13 +52,13 @@ class Channel {
 class Station {
   readonly operator: PipelineOperator;
   readonly traffic: Traffic;
-  readonly core: Server<Packet>;
+  readonly core: FifoServer<Packet>;
   readonly inputs: Channel[] = [];
   readonly outputs: Channel[] = [];
   readonly totals = { received: 0, emitted: 0, serviceSeconds: 0, latencySeconds: 0, latencyEvents: 0 };
   speed = 1;
 
-  constructor(operator: PipelineOperator, traffic: Traffic, serve: (station: Station) => Server<Packet>) {
+  constructor(operator: PipelineOperator, traffic: Traffic, serve: (station: Station) => FifoServer<Packet>) {
     this.operator = operator;
     this.traffic = traffic;
     this.core = serve(this);
@@ -69,7 +69,7 @@ export class Network {
   /** Events that came into the sources, and events that went down with a node. */
   sent = 0;
   lost = 0;
-  readonly #agenda = new Agenda();
+  readonly #eventQueue = new EventQueue();
   readonly #random: Random;
   readonly #onDelivery: OnDelivery;
   readonly #stations: Map<string, Station>;
@@ -82,9 +82,9 @@ export class Network {
     this.#random = random;
     this.#onDelivery = onDelivery;
     const flow = flowOf(pipeline);
-    const serve = (station: Station): Server<Packet> =>
-      new Server(
-        this.#agenda,
+    const serve = (station: Station): FifoServer<Packet> =>
+      new FifoServer(
+        this.#eventQueue,
         (packet) => this.#begin(station, packet),
         (packet) => this.#end(station, packet),
       );
@@ -96,14 +96,14 @@ export class Network {
     );
     for (const [index, stream] of pipeline.streams.entries()) {
       const receiver = this.#station(stream.to);
-      const channel = new Channel(this.#agenda, random, stream, flow.streams[index]?.eventBytes ?? 0, receiver);
+      const channel = new Channel(this.#eventQueue, random, stream, flow.streams[index]?.eventBytes ?? 0, receiver);
       this.#station(stream.from).outputs.push(channel);
       receiver.inputs.push(channel);
       this.#channels.push(channel);
     }
   }
 
-  run(seconds: number, { load, operators, streams }: Conditions): void {
+  run(seconds: number, { load, operators, streams }: Capacities): void {
     for (const [index, channel] of this.#channels.entries()) {
       channel.latencySeconds = streams[index]?.latencySeconds ?? 0;
       channel.link.capacity = streams[index]?.bitsPerSecond ?? 0;
@@ -117,7 +117,7 @@ export class Network {
       this.#era++;
       for (const station of this.#stations.values()) if (station.inputs.length === 0) this.#expectArrival(station);
     }
-    this.#agenda.runUntil(this.#agenda.nowSeconds + seconds);
+    this.#eventQueue.runUntil(this.#eventQueue.nowSeconds + seconds);
   }
 
   /**
@@ -140,7 +140,7 @@ export class Network {
   }
 
   /** An operator's totals as its runtime would report them, each multiplied by `scale`. */
-  totals(name: string, scale: number): Totals {
+  totals(name: string, scale: number): SimulatedCounters {
     const { operator, traffic, totals, inputs, outputs } = this.#station(name);
     const [received, emitted] = [totals.received * scale, totals.emitted * scale];
     return {
@@ -177,9 +177,9 @@ export class Network {
     const era = this.#era;
     const eventsPerSecond = source.traffic.eventsPerSecond * this.#load;
     if (eventsPerSecond <= 0) return;
-    this.#agenda.after(this.#random.exponential(1 / eventsPerSecond), () => {
+    this.#eventQueue.after(this.#random.exponential(1 / eventsPerSecond), () => {
       if (era !== this.#era) return;
-      const { nowSeconds } = this.#agenda;
+      const { nowSeconds } = this.#eventQueue;
       this.sent++;
       source.core.add({ bornSeconds: nowSeconds, emittedSeconds: nowSeconds, via: undefined });
       this.#expectArrival(source);
@@ -192,13 +192,13 @@ export class Network {
     totals.serviceSeconds += work / speed;
     if (via) {
       via.transitEvents++;
-      via.transitSeconds += this.#agenda.nowSeconds - emittedSeconds;
+      via.transitSeconds += this.#eventQueue.nowSeconds - emittedSeconds;
     }
     return work;
   }
 
   #end({ operator, totals, outputs }: Station, { bornSeconds }: Packet): void {
-    const { nowSeconds } = this.#agenda;
+    const { nowSeconds } = this.#eventQueue;
     if (operator.isSink) {
       totals.latencyEvents++;
       totals.latencySeconds += nowSeconds - bornSeconds;

@@ -15,7 +15,7 @@ export interface LoadPoint {
   load: number;
 }
 
-export interface Programme {
+export interface ReplayOptions {
   durationSeconds: number;
   /** In order of time. */
   curve: readonly LoadPoint[];
@@ -48,8 +48,8 @@ export function visitsPerSecond(pipeline: Pipeline): number {
   return sum(flowOf(pipeline).operators.map(({ eventsPerSecond }) => eventsPerSecond));
 }
 
-export function replay(setup: Setup, programme: Programme): Replay {
-  const { durationSeconds, curve, script, eventBudget, periods } = programme;
+export function replay(setup: Setup, options: ReplayOptions): Replay {
+  const { durationSeconds, curve, script, eventBudget, periods } = options;
   const pipeline = pipelineOf(setup.spec, setup.status);
   const visits = visitsPerSecond(pipeline) * meanLoad(curve, 0, durationSeconds) * durationSeconds;
   const sampledShare = Math.min(1, eventBudget / visits);

@@ -6,7 +6,7 @@ import { didYouMean, type Problem } from '../api/problem.ts';
 import { Duration, parseQuantity, parseSeconds, Quantity } from '../api/units.ts';
 import { type Cluster, findLink } from '../model/cluster.ts';
 import type { Simulation } from './simulation.ts';
-import type { World } from './world.ts';
+import type { SimulatedCluster } from './simulated-cluster.ts';
 
 /** What each action that names a node does, and how the log tells of it. */
 const ON_NODE = {
@@ -26,7 +26,7 @@ const ON_NODE = {
   startAgent: { act: (world, node) => world.setDaemonStopped(node, 'agent', false), told: 'starts its agent' },
   cordon: { act: (world, node) => world.setCordoned(node, true), told: 'is cordoned' },
   uncordon: { act: (world, node) => world.setCordoned(node, false), told: 'is uncordoned' },
-} satisfies Record<string, { act: (world: World, node: string) => void; told: string }>;
+} satisfies Record<string, { act: (world: SimulatedCluster, node: string) => void; told: string }>;
 
 const NodeActions = z.strictObject({
   stopNode: ObjectName,

@@ -14,9 +14,9 @@ import { type Flow, flowOf } from '../model/flow.ts';
 import { type Pipeline, pipelineOf } from '../model/pipeline.ts';
 import type { Placement } from '../model/problem.ts';
 import { Random } from '../model/random.ts';
-import { conditionsOf } from './conditions.ts';
+import { capacitiesOf } from './capacities.ts';
 import { Network, type OnDelivery } from './network.ts';
-import { World } from './world.ts';
+import { SimulatedCluster } from './simulated-cluster.ts';
 
 export interface Setup {
   spec: StreamAppSpec;
@@ -37,7 +37,7 @@ export interface Setup {
 
 /** Time starts at 0. Between two calls of `runUntil`, the world and the public fields may be changed. */
 export class Simulation {
-  readonly world: World;
+  readonly world: SimulatedCluster;
   readonly network: Network;
   /** Its placements and policies may be edited, but not its graph. */
   spec: StreamAppSpec;
@@ -64,7 +64,7 @@ export class Simulation {
   constructor({ spec, status, cluster, truth, seed = 1, sampledShare = 1, planner, onDelivery }: Setup) {
     const pipeline = truth ?? pipelineOf(spec, status);
     this.spec = spec;
-    this.world = new World(cluster);
+    this.world = new SimulatedCluster(cluster);
     this.network = new Network(pipeline, new Random(seed), onDelivery ?? (() => undefined));
     this.state = restore({ ...status, progress: undefined, recommendation: undefined });
     this.#truth = { pipeline, flow: flowOf(pipeline) };
@@ -98,8 +98,8 @@ export class Simulation {
       if (this.world.advanceTo(nowSeconds) || isEdited || nowSeconds >= this.#stepSeconds) this.#step();
       if (nowSeconds >= endSeconds) return;
       this.#nowSeconds = Math.min(endSeconds, this.#stepSeconds, this.world.nextChangeSeconds(nowSeconds));
-      const conditions = conditionsOf(this.world, this.#truth, this, nowSeconds);
-      this.network.run((this.#nowSeconds - nowSeconds) * this.#sampledShare, conditions);
+      const capacities = capacitiesOf(this.world, this.#truth, this, nowSeconds);
+      this.network.run((this.#nowSeconds - nowSeconds) * this.#sampledShare, capacities);
     }
   }
 

@@ -2,11 +2,11 @@ import { expect, test } from '@jest/globals';
 import { StreamAppSpec } from '../../src/api/spec.ts';
 import { evaluate } from '../../src/model/evaluate.ts';
 import { problemOf } from '../../src/model/problem.ts';
-import { type Programme, replay } from '../../src/simulator/replay.ts';
+import { type ReplayOptions, replay } from '../../src/simulator/replay.ts';
 import { Script, scriptProblems } from '../../src/simulator/script.ts';
 import { clusterWith, loop } from '../support/scenario.ts';
 
-const programme = (more: Partial<Programme>): Programme => ({
+const options = (more: Partial<ReplayOptions>): ReplayOptions => ({
   durationSeconds: 600,
   curve: [],
   script: [],
@@ -39,7 +39,7 @@ test("with a fork, a join, a filter and a busy link, each sink's mean is within 
   const { nodes, links } = clusterWith();
   const cluster = { nodes, links: links.map((link) => ({ ...link, bitsPerSecond: 8e5 })), hopOverheadSeconds: 5e-4 };
   const predicted = evaluate(problemOf({ spec, status }, cluster)).sinks;
-  const { sinks } = replay({ spec, status, cluster }, programme({ durationSeconds: 1000 }));
+  const { sinks } = replay({ spec, status, cluster }, options({ durationSeconds: 1000 }));
   expect(sinks).toHaveLength(2);
   for (const [index, { meanSeconds = NaN }] of sinks.entries()) {
     expect(Math.abs(meanSeconds / predicted[index].seconds - 1)).toBeLessThan(0.05);
@@ -51,7 +51,7 @@ test('the load follows the curve, and the same seed gives the same run', () => {
     { seconds: 0, load: 0.5 },
     { seconds: 100, load: 1.5 },
   ];
-  const run = () => replay({ spec: loop(), cluster: clusterWith() }, programme({ durationSeconds: 200, curve }));
+  const run = () => replay({ spec: loop(), cluster: clusterWith() }, options({ durationSeconds: 200, curve }));
   const result = run();
   expect(result.timeline.map(({ load }) => load)).toEqual([0.5, 1.5]);
   expect(result.sent / 2000).toBeCloseTo(1, 1);
@@ -62,7 +62,7 @@ test('a scripted change of a link shows in the latency', () => {
   const script = Script.parse([{ at: '50s', link: { between: ['cloud', 'plant'], latency: '100ms' } }]);
   const { timeline } = replay(
     { spec: loop({ mode: 'Hold' }), cluster: clusterWith() },
-    programme({ durationSeconds: 100, script }),
+    options({ durationSeconds: 100, script }),
   );
   expect(timeline.map(({ meanSeconds }) => meanSeconds[0])).toEqual([expect.closeTo(0.08, 2), expect.closeTo(0.2, 2)]);
 });
@@ -78,17 +78,14 @@ test('a cut delays events and loses none', () => {
   ];
   const { sent, sinks } = replay(
     { spec: loop({ mode: 'Hold' }), cluster: clusterWith() },
-    programme({ durationSeconds: 160, script, curve }),
+    options({ durationSeconds: 160, script, curve }),
   );
   expect(sinks[0].events).toBe(sent);
   expect(sinks[0].p99Seconds).toBeGreaterThan(90);
 });
 
 test('past the budget of events, a share of the time is simulated', () => {
-  const result = replay(
-    { spec: loop(), cluster: clusterWith() },
-    programme({ durationSeconds: 200, eventBudget: 4000 }),
-  );
+  const result = replay({ spec: loop(), cluster: clusterWith() }, options({ durationSeconds: 200, eventBudget: 4000 }));
   expect(result.sampledPercent).toBe(50);
   expect(result.sent / 1000).toBeCloseTo(1, 1);
 });

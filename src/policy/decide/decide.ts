@@ -49,9 +49,9 @@ export function decide(
   };
   const valid = validRecommendation(snapshot, current, { before, verdict }, previous.recommendation);
 
-  const doubt = verdict.worthwhile ? (guessesIn(snapshot, after) ?? whyUnconfirmed(verdict, plans)) : verdict;
-  if (doubt) {
-    const holding = { reason: doubt.reason, message: doubt.message };
+  const objection = verdict.worthwhile ? (guessesIn(snapshot, after) ?? whyUnconfirmed(verdict, plans)) : verdict;
+  if (objection) {
+    const holding = { reason: objection.reason, message: objection.message };
     return { progress, history: { ...history, recommendation: valid, holding }, records: [] };
   }
   const prune = (): Candidate => withoutMarginalMoves(snapshot, current, candidate, planner);
@@ -75,7 +75,7 @@ function historyWithoutSearch(previous: PlanHistory, planned: Extract<PlanResult
       return { overloadStreak: previous.overloadStreak, best: previous.best };
     case 'Disabled':
       return { overloadStreak: 0, holding: planned.why };
-    case 'Unsure':
+    case 'PreconditionUnmet':
       return { ...previous, streak: undefined, holding: planned.why };
     case 'Unmeasured':
       return { ...previous, holding: planned.why };

@@ -11,8 +11,8 @@ import { list, listNames, type Note } from '../messages.ts';
 /** A report is too old to plan on once it is older than the last plan, and than this. */
 const LEAST_STALE_SECONDS = 15;
 
-/** Missing data is not zero load. Nothing is planned or verified while this gives a reason. */
-export function whyUnsure(snapshot: Snapshot, current: MigrationState): Note | undefined {
+/** Why the measurements cannot be trusted, if they cannot. Nothing is planned or verified then, lest missing data pass for no load. */
+export function unmetPrecondition(snapshot: Snapshot, current: MigrationState): Note | undefined {
   const outage = outageOf(snapshot, current);
   if (outage) return outage;
   const stale = staleOperators(snapshot, Math.max(LEAST_STALE_SECONDS, snapshot.intervalSeconds));

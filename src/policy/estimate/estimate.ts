@@ -2,7 +2,7 @@
 import { findNode } from '../../model/cluster.ts';
 import { evaluate } from '../../model/evaluate.ts';
 import type { PlacementProblem } from '../../model/problem.ts';
-import type { Observed } from '../observe/observe.ts';
+import type { ObserveResult } from '../observe/observe.ts';
 import type { PolicyState } from '../state.ts';
 import { type Measurement, measure, withoutService } from './measurement.ts';
 import { hopOverheadSeconds, measuredPipeline, type Measurements } from './profile.ts';
@@ -23,7 +23,7 @@ export interface Estimates extends Measured {
   problem: PlacementProblem;
 }
 
-export function estimate(previous: PolicyState, observed: Observed): Estimates {
+export function estimate(previous: PolicyState, observed: ObserveResult): Estimates {
   const { spec, operators } = observed.observation;
   const latest = { measurements: measureAll(previous, observed), calmSinceSeconds: previous.calmSinceSeconds };
   const isRolling = [...operators.values()].some(({ rollout }) => rollout?.state === 'Rolling');
@@ -41,7 +41,10 @@ export function withLatencyReset(measurements: Measurements, nowSeconds: number)
   };
 }
 
-function measureAll(previous: PolicyState, { observation, pins, nowSeconds, intervalSeconds }: Observed): Measurements {
+function measureAll(
+  previous: PolicyState,
+  { observation, pins, nowSeconds, intervalSeconds }: ObserveResult,
+): Measurements {
   const { spec, cluster, operators } = observation;
   const memorySeconds = RECENT_INTERVALS * intervalSeconds;
   const measurements = new Map<string, Measurement>();
@@ -57,7 +60,7 @@ function measureAll(previous: PolicyState, { observation, pins, nowSeconds, inte
   return measurements;
 }
 
-function problemOf(previous: PolicyState, observed: Observed, measurements: Measurements): PlacementProblem {
+function problemOf(previous: PolicyState, observed: ObserveResult, measurements: Measurements): PlacementProblem {
   const { observation, pins, homes } = observed;
   const { spec, cluster, operators } = observation;
   const bare: PlacementProblem = {

@@ -2,7 +2,7 @@
 import type { Operator } from '../../api/spec.ts';
 import { blend, type Estimate, type Mean, retention, sum, track, trackDelay, valueOf } from '../../model/estimators.ts';
 import type { Counters } from '../observe/observation.ts';
-import { type Sample, sampleBetween } from './sample.ts';
+import { type CounterSample, sampleBetween } from './sample.ts';
 
 /** A mean over events rests on at least this many, however rare they are. */
 const LEAST_EVENTS = 30;
@@ -90,7 +90,7 @@ export function withoutService(known: Measurement): Measurement {
   return { ...known, latency: undefined, transits: new Map(), degraded: undefined };
 }
 
-function backlogOf({ outputs, emittedBytes = 0, seconds }: Sample): Measurement['backlog'] {
+function backlogOf({ outputs, emittedBytes = 0, seconds }: CounterSample): Measurement['backlog'] {
   const inFlightBytes = Math.max(BACKLOG.bytes, (BACKLOG.seconds * emittedBytes) / seconds);
   const spools = [...outputs.values()];
   // A spool that does not shrink is not catching up, whatever it says: its receiver is overloaded.
@@ -105,7 +105,7 @@ function peakResident(known: Measurement, { residentBytes }: Counters, seconds: 
   return residentBytes === undefined ? undefined : Math.max(residentBytes, remembered);
 }
 
-function ratesOf(known: Measurement, { received = NaN, seconds }: Sample, keep: number): Partial<Measurement> {
+function ratesOf(known: Measurement, { received = NaN, seconds }: CounterSample, keep: number): Partial<Measurement> {
   const sample = { sum: received, weight: seconds };
   const rate = track(known.rate, sample, keep);
   if (rate?.shifted || known.rate?.shifted) return { rate, longTermRate: rate?.steady };
@@ -113,7 +113,7 @@ function ratesOf(known: Measurement, { received = NaN, seconds }: Sample, keep: 
   return { rate, longTermRate: blend(known.longTermRate, sample, keep ** (1 / memory)) };
 }
 
-function flowOf(known: Measurement, sample: Sample, keep: number): Partial<Measurement> {
+function flowOf(known: Measurement, sample: CounterSample, keep: number): Partial<Measurement> {
   const { received = 0, shed = 0, emitted } = sample;
   const over = (estimate: Estimate | undefined, total = NaN, events = 0): Estimate | undefined =>
     track(estimate, { sum: total, weight: events }, keep, LEAST_EVENTS);
@@ -133,7 +133,13 @@ function flowOf(known: Measurement, sample: Sample, keep: number): Partial<Measu
  * Events handled below the best level are counted as the fraction of a full one that they cost. That fraction is
  * learnt whenever two levels are seen close together; until then, cost is taken to be proportional to the level.
  */
-function costOf(known: Measurement, sample: Sample, keep: number, best: number, speed?: number): Partial<Measurement> {
+function costOf(
+  known: Measurement,
+  sample: CounterSample,
+  keep: number,
+  best: number,
+  speed?: number,
+): Partial<Measurement> {
   const { received = 0, shed = 0, cpuSeconds, levels } = sample;
   const lastFullCost = levels.get(best);
   const fullCost = valueOf(lastFullCost ?? known.lastFullCost);
@@ -157,7 +163,7 @@ function costOf(known: Measurement, sample: Sample, keep: number, best: number, 
 }
 
 /** Latency and degradation, which unlike the rest depend on the placement. */
-function serviceOf(known: Measurement, sample: Sample, keep: number, best: number): Partial<Measurement> {
+function serviceOf(known: Measurement, sample: CounterSample, keep: number, best: number): Partial<Measurement> {
   const { latencySeconds = 0, latencyEvents = 0, received = 0, shed = 0, seconds } = sample;
   const degradedEvents = shed + sum([...sample.levels].map(([level, { weight }]) => (level < best ? weight : 0)));
   const degradedShare = received > 0 ? Math.min(1, degradedEvents / received) : 0;

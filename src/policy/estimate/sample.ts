@@ -16,7 +16,7 @@ const TOTALS = [
 ] as const;
 
 /** A total is absent unless both reports gave it. */
-export interface Sample extends Partial<Record<(typeof TOTALS)[number], number>> {
+export interface CounterSample extends Partial<Record<(typeof TOTALS)[number], number>> {
   seconds: number;
   /** For each quality level in use, CPU time over events. */
   levels: Map<number, Mean>;
@@ -30,10 +30,10 @@ export interface Sample extends Partial<Record<(typeof TOTALS)[number], number>>
 }
 
 /** The difference of two reports, or nothing if the totals started again in between. */
-export function sampleBetween(operator: string, before: Counters, after: Counters): Sample | undefined {
+export function sampleBetween(operator: string, before: Counters, after: Counters): CounterSample | undefined {
   const delta = CounterDelta.between(before, after);
   if (!delta) return undefined;
-  const sample: Sample = { seconds: delta.seconds, levels: new Map(), outputs: new Map(), inputs: new Map() };
+  const sample: CounterSample = { seconds: delta.seconds, levels: new Map(), outputs: new Map(), inputs: new Map() };
   for (const total of TOTALS) {
     const growth = delta.of((report) => report[total]);
     if (growth === undefined) continue;

@@ -6,7 +6,7 @@ import type { Placement, PlacementProblem } from '../../model/problem.ts';
 import type { NodeHealth } from '../observe/failover-timer.ts';
 import type { Home } from '../observe/home.ts';
 import type { Observation, OperatorObservation, Resources } from '../observe/observation.ts';
-import type { Observed } from '../observe/observe.ts';
+import type { ObserveResult } from '../observe/observe.ts';
 import { type Estimates, withLatencyReset } from './estimate.ts';
 import { type LoadVariation, loadVariationOf } from './hysteresis.ts';
 import type { Measurements } from './profile.ts';
@@ -28,11 +28,11 @@ export class Snapshot {
   /** At the mean offered load, from the pins that the step began with. */
   readonly problem: PlacementProblem;
   readonly cluster: Cluster;
-  readonly #observed: Observed;
+  readonly #observed: ObserveResult;
   readonly #eligibility: Eligibility;
   readonly #indexes: ReadonlyMap<string, number>;
 
-  constructor(observed: Observed, { measurements, calmSinceSeconds, problem }: Estimates) {
+  constructor(observed: ObserveResult, { measurements, calmSinceSeconds, problem }: Estimates) {
     this.observation = observed.observation;
     this.spec = observed.observation.spec;
     this.nowSeconds = observed.nowSeconds;

@@ -9,7 +9,7 @@ import type { Observation } from './observation.ts';
 /** A timer may fire a little early. */
 const EARLY_SECONDS = 0.05;
 
-export interface Observed {
+export interface ObserveResult {
   observation: Observation;
   nowSeconds: number;
   intervalSeconds: number;
@@ -23,7 +23,7 @@ export interface Observed {
   health: NodeHealth;
 }
 
-export function observe(previous: PolicyState, observation: Observation, nowSeconds: number): Observed {
+export function observe(previous: PolicyState, observation: Observation, nowSeconds: number): ObserveResult {
   const { spec, cluster } = observation;
   const { startedSeconds = nowSeconds, lastPlanSeconds } = previous;
   const intervalSeconds = intervalSecondsOf(spec);

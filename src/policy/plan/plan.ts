@@ -35,20 +35,20 @@ export type PlanResult =
   | { candidate: Candidate }
   | { skipped: 'Migrating' }
   | { skipped: 'NotDue' }
-  | { skipped: 'Disabled' | 'Unsure' | 'Unmeasured'; why: Note };
+  | { skipped: 'Disabled' | 'PreconditionUnmet' | 'Unmeasured'; why: Note };
 
-/** `doubt` is why the measurements cannot be planned on, if they cannot. */
+/** `unmet` is the precondition that fails, if one does, such as that every operator has reported lately. */
 export function planForGain(
   snapshot: Snapshot,
   current: MigrationState,
-  doubt: Note | undefined,
+  unmet: Note | undefined,
   planner: Planner,
 ): PlanResult {
   const { suspend, placement } = snapshot.spec;
   if (current.progress.plan) return { skipped: 'Migrating' };
   if (suspend) return { skipped: 'Disabled', why: { reason: 'Suspended', message: 'the app is suspended' } };
   if (placement.mode === 'Hold') return { skipped: 'Disabled', why: { reason: 'Hold', message: 'the mode is Hold' } };
-  if (doubt) return { skipped: 'Unsure', why: doubt };
+  if (unmet) return { skipped: 'PreconditionUnmet', why: unmet };
   if (!snapshot.isPlanDue) return { skipped: 'NotDue' };
   const before = snapshot.evaluate(current.pins);
   const guesses = guessesIn(snapshot, before);

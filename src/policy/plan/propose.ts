@@ -12,7 +12,7 @@ import type { Planner } from './planner.ts';
 /** The model counts CPU in use and the scheduler counts requests, so a plan may need correcting. */
 const MOST_ATTEMPTS = 4;
 
-export interface Request {
+export interface SearchRequest {
   start: Placement;
   /** What holds for an operator in this search, beyond what always does. */
   restrict: (operator: string) => Pick<Restriction, 'frozen' | 'avoidNodes'>;
@@ -25,7 +25,7 @@ export interface Proposal {
   order: Order;
 }
 
-export function propose(snapshot: Snapshot, planner: Planner, { start, restrict, algorithm }: Request): Proposal {
+export function propose(snapshot: Snapshot, planner: Planner, { start, restrict, algorithm }: SearchRequest): Proposal {
   const options = { ...snapshot.spec.placement, ...(algorithm && { algorithm }) };
   const { pipeline, cluster } = withLoadMargin(snapshot.problem, snapshot.loadVariations, PLANNING_MARGIN);
   const present = new Room(snapshot, start);

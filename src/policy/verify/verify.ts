@@ -49,17 +49,17 @@ export function baselineOf(snapshot: Snapshot, after: Evaluation): Baseline | un
   return sinks.length > 0 ? { sinks, rate: significant(offeredRate(snapshot)) } : undefined;
 }
 
-/** A plan is rolled back only when two trials in a row find it clearly worse. `isSure`: the measurements can be trusted. */
+/** A plan is rolled back only when two trials in a row find it clearly worse. `isTrusted`: the measurements can be trusted. */
 export function verify(
   snapshot: Snapshot,
   current: MigrationState,
   { hasFailedTrial, history }: Pick<PolicyState, 'hasFailedTrial' | 'history'>,
-  isSure: boolean,
+  isTrusted: boolean,
 ): VerifyResult {
   const { plan, verification } = current.progress;
   const unchanged = { ...current, records: [], hasFailedTrial, snapshot };
   if (plan || !verification || !snapshot.isPlanDue || snapshot.spec.suspend) return unchanged;
-  const result = trialOf(snapshot, verification, { isSure, overloadStreak: history.overloadStreak });
+  const result = trialOf(snapshot, verification, { isTrusted, overloadStreak: history.overloadStreak });
   if (!result) return unchanged;
   const isWorse = result.reason === 'WorseLatency';
   if (isWorse && !hasFailedTrial) return { ...unchanged, hasFailedTrial: true, snapshot: snapshot.withLatencyReset() };
@@ -73,14 +73,14 @@ export function verify(
 function trialOf(
   snapshot: Snapshot,
   { startTime, baseline }: Verification,
-  { isSure, overloadStreak }: { isSure: boolean; overloadStreak: number },
+  { isTrusted, overloadStreak }: { isTrusted: boolean; overloadStreak: number },
 ): TrialResult | undefined {
   const { nowSeconds, intervalSeconds, measurements } = snapshot;
   const startSeconds = Math.max(secondsOf(startTime), snapshot.startedSeconds);
   const watchedSeconds = nowSeconds - Math.max(startSeconds, snapshot.calmSinceSeconds);
   const sinks = compareSinks(snapshot, baseline);
   const isStuck = sinks.length === 0 && [...measurements.values()].some(({ backlog }) => backlog === 'Growing');
-  if (!isSure || watchedSeconds < TRIAL_INTERVALS * intervalSeconds || (sinks.length === 0 && !isStuck)) {
+  if (!isTrusted || watchedSeconds < TRIAL_INTERVALS * intervalSeconds || (sinks.length === 0 && !isStuck)) {
     const isOverdue = nowSeconds > startSeconds + Math.max(LEAST_WAIT_SECONDS, MOST_INTERVALS * intervalSeconds);
     return isOverdue
       ? { reason: 'Unverified', message: 'No latency could be measured, so the plan stands' }

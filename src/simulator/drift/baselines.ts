@@ -4,7 +4,7 @@ import { BAND_PERCENT } from '../../qos/region.ts';
 import { qualityThroughputReward } from '../../qos/reward.ts';
 import { type Actions, headroomPercent, type Scheduler, type Slot, tasksOf } from '../../qos/slot.ts';
 import { type SlotResult, slotResultOf, type Setting, TARGET_PERCENT } from './run.ts';
-import { type Conditions, type Family, LEVELS, type Workload } from './workloads.ts';
+import { type SlotLoad, type Family, LEVELS, type DriftWorkload } from './workloads.ts';
 
 /** The oracle runs at the very edge of the band, less a hair for rounding. */
 const ORACLE_CORES = 1 - (TARGET_PERCENT - BAND_PERCENT) / 100 - 1e-9;
@@ -20,9 +20,9 @@ interface Combination {
  * Knows each slot beforehand, noise and all, and tries every combination of levels for the greatest reward. It obeys
  * the floor, and gives up the preferred knob only in slots where the other is not enough.
  */
-export function runOracle({ family, slots }: Workload): SlotResult[] {
+export function runOracle({ family, slots }: DriftWorkload): SlotResult[] {
   const settings = allLevels(slots[0]?.tasks.length ?? 0);
-  return slots.map((conditions) => slotResultOf(conditions, bestSetting(family, conditions, settings)));
+  return slots.map((load) => slotResultOf(load, bestSetting(family, load, settings)));
 }
 
 function allLevels(tasks: number): number[][] {
@@ -30,7 +30,7 @@ function allLevels(tasks: number): number[][] {
   return allLevels(tasks - 1).flatMap((rest) => Array.from({ length: LEVELS }, (_, index) => [...rest, index + 1]));
 }
 
-function combine({ tasks, eventsPerSecond }: Conditions, levels: number[]): Combination {
+function combine({ tasks, eventsPerSecond }: SlotLoad, levels: number[]): Combination {
   const combination = { levels, cores: 0, quality: 0 };
   for (let task = 0; task < levels.length; task++) {
     const effect = tasks[task]?.[(levels[task] ?? 0) - 1];
@@ -40,16 +40,16 @@ function combine({ tasks, eventsPerSecond }: Conditions, levels: number[]): Comb
   return combination;
 }
 
-function bestSetting({ prefer, minThroughput }: Family, conditions: Conditions, settings: number[][]): Setting {
-  const throughputOf = ({ cores }: Combination): number => Math.min(1, (ORACLE_CORES - conditions.tenantCores) / cores);
-  const [cheapest, best] = [combine(conditions, settings[0] ?? []), combine(conditions, settings.at(-1) ?? [])];
+function bestSetting({ prefer, minThroughput }: Family, load: SlotLoad, settings: number[][]): Setting {
+  const throughputOf = ({ cores }: Combination): number => Math.min(1, (ORACLE_CORES - load.tenantCores) / cores);
+  const [cheapest, best] = [combine(load, settings[0] ?? []), combine(load, settings.at(-1) ?? [])];
   if (prefer === 'Quality' && throughputOf(best) >= minThroughput) {
     return { levels: best.levels, throughput: throughputOf(best) };
   }
   const floor = prefer === 'Throughput' && throughputOf(cheapest) === 1 ? 1 : minThroughput;
   let winner = { reward: -Infinity, levels: cheapest.levels, throughput: minThroughput };
   for (const levels of settings) {
-    const combination = combine(conditions, levels);
+    const combination = combine(load, levels);
     const throughput = throughputOf(combination);
     const reward = qualityThroughputReward(prefer, throughput, combination.quality);
     if (throughput >= floor && reward > winner.reward) winner = { reward, levels, throughput };
@@ -58,8 +58,8 @@ function bestSetting({ prefer, minThroughput }: Family, conditions: Conditions, 
 }
 
 /** One setting for a whole run. */
-export function runFixed({ slots }: Workload, setting: Setting): SlotResult[] {
-  return slots.map((conditions) => slotResultOf(conditions, setting));
+export function runFixed({ slots }: DriftWorkload, setting: Setting): SlotResult[] {
+  return slots.map((load) => slotResultOf(load, setting));
 }
 
 /**

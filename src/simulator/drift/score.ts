@@ -8,7 +8,7 @@ import { CONCEPT_SLOTS, LEVELS } from './workloads.ts';
 /** One slot in the band may be luck on the way through it, so a recovery takes this many in a row. */
 const RECOVERED_SLOTS = 3;
 
-export interface Score {
+export interface DriftScore {
   slots: number;
   slotsInBand: number;
   /** The sum of Eq. 3, with none for a slot under the band. */
@@ -26,7 +26,7 @@ function isInBand({ headroomPercent, setting }: SlotResult): boolean {
   return region === 'B' || (region === 'C' && isFull);
 }
 
-export function score(results: SlotResult[], prefer: Preference): Score {
+export function score(results: SlotResult[], prefer: Preference): DriftScore {
   const inBand = results.map(isInBand);
   const recoverySlots: number[] = [];
   for (let start = CONCEPT_SLOTS; start < results.length; start += CONCEPT_SLOTS) {
@@ -48,7 +48,7 @@ export function score(results: SlotResult[], prefer: Preference): Score {
   };
 }
 
-export function pool(scores: Score[]): Score {
+export function pool(scores: DriftScore[]): DriftScore {
   return {
     slots: sum(scores, ({ slots }) => slots),
     slotsInBand: sum(scores, ({ slotsInBand }) => slotsInBand),

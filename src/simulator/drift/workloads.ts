@@ -56,7 +56,7 @@ export interface Effect {
 }
 
 /** The truth about one slot, on a node of one core. */
-export interface Conditions {
+export interface SlotLoad {
   type: number;
   eventsPerSecond: number;
   tenantCores: number;
@@ -64,9 +64,9 @@ export interface Conditions {
   tasks: Effect[][];
 }
 
-export interface Workload {
+export interface DriftWorkload {
   family: Family;
-  slots: Conditions[];
+  slots: SlotLoad[];
 }
 
 export interface WorkloadOptions {
@@ -87,7 +87,7 @@ interface Character {
   bend: number;
 }
 
-export function drawWorkload(family: Family, seed: number, options: WorkloadOptions = {}): Workload {
+export function drawWorkload(family: Family, seed: number, options: WorkloadOptions = {}): DriftWorkload {
   const { tasks = 4, sizes, noise = 1 } = options;
   const random = new Random(seed);
   const characters = Array.from({ length: tasks }, () => drawCharacter(family, random));

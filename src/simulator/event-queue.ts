@@ -5,8 +5,8 @@ interface Entry {
   action: () => void;
 }
 
-/** The clock of a discrete-event simulation, and what is to happen on it. */
-export class Agenda {
+/** The clock and the future event list of a discrete-event simulation: a binary heap of actions, by time. */
+export class EventQueue {
   nowSeconds = 0;
   readonly #heap: Entry[] = [];
   #serial = 0;

@@ -1,11 +1,12 @@
+// The CPU and the bandwidth that each operator and stream gets.
 // As in the model, each operator has a core of its own and each stream its whole link. Only when a node or a link is
 // asked for more than it has do those on it share it, in proportion to what they ask.
 import type { ClusterNode } from '../model/cluster.ts';
 import { bitsPerSecond, type Flow } from '../model/flow.ts';
 import { operatorSpeed } from '../model/latency.ts';
 import type { Pipeline } from '../model/pipeline.ts';
-import type { Conditions } from './network.ts';
-import type { World } from './world.ts';
+import type { Capacities } from './network.ts';
+import type { SimulatedCluster } from './simulated-cluster.ts';
 
 interface Demand {
   /** The node or link that it is made of. */
@@ -18,12 +19,12 @@ interface Demand {
 
 const NOTHING: Demand = { resource: undefined, amount: 0, total: 0, alone: 0 };
 
-export function conditionsOf(
-  world: World,
+export function capacitiesOf(
+  world: SimulatedCluster,
   { pipeline, flow }: { pipeline: Pipeline; flow: Flow },
-  { load }: Pick<Conditions, 'load'>,
+  { load }: Pick<Capacities, 'load'>,
   nowSeconds: number,
-): Conditions {
+): Capacities {
   const hosts = pipeline.operators.map(({ name }) => world.hostOf(name, nowSeconds));
   const cores = pipeline.operators.map(({ profile }, index): Demand => {
     const host = hosts[index];

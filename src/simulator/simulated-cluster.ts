@@ -21,7 +21,7 @@ interface Pod {
   readySeconds?: number;
 }
 
-export class World {
+export class SimulatedCluster {
   cluster: Cluster;
   /** Whether an operator's pod can start on a node, as it cannot where its image is missing. */
   canStart: (operator: string, node: string) => boolean = () => true;

@@ -1,8 +1,8 @@
-import type { Agenda } from './agenda.ts';
+import type { EventQueue } from './event-queue.ts';
 
 /** A queue with one server, first come first served: an operator on its core, or a stream on its link. */
-export class Server<Job> {
-  readonly #agenda: Agenda;
+export class FifoServer<Job> {
+  readonly #eventQueue: EventQueue;
   readonly #begin: (job: Job) => number;
   readonly #end: (job: Job) => void;
   #arriving: Job[] = [];
@@ -12,8 +12,8 @@ export class Server<Job> {
   #isBusy = false;
 
   /** `begin` gives a job's work, which takes that much over the capacity in seconds. */
-  constructor(agenda: Agenda, begin: (job: Job) => number, end: (job: Job) => void) {
-    this.#agenda = agenda;
+  constructor(eventQueue: EventQueue, begin: (job: Job) => number, end: (job: Job) => void) {
+    this.#eventQueue = eventQueue;
     this.#begin = begin;
     this.#end = end;
   }
@@ -47,7 +47,7 @@ export class Server<Job> {
         continue;
       }
       this.#isBusy = true;
-      this.#agenda.after(seconds, () => {
+      this.#eventQueue.after(seconds, () => {
         this.#isBusy = false;
         this.#end(job);
         this.#serve();
