@@ -3,4 +3,5 @@
 const net = require('node:net');
 
 const { connect } = net;
-net.connect = (options, ...rest) => connect({ localAddress: process.env.HEADWATER_POD_ADDRESS, ...options }, ...rest);
+const localAddress = process.env.HEADWATER_POD_ADDRESS;
+net.connect = (to, ...rest) => connect(to?.port === undefined ? to : { localAddress, ...to }, ...rest);

@@ -20,6 +20,8 @@ export interface PodOptions {
   credentials?: Record<string, string>;
   env?: Record<string, string>;
   nodeFlags?: string[];
+  /** The folder with the built runtime. By default this checkout's. */
+  dist?: string;
   /** Added to each direction of every connection that other pods make to it. */
   delayMs?: number;
   /** By default the node `local`, whose power cannot be cut. */
@@ -56,6 +58,8 @@ export class LocalPod {
   readonly data: string;
   /** The latest that it has sent. */
   report: OperatorReport | undefined;
+  /** How often its process has failed by itself. */
+  crashes = 0;
   readonly #setup: PodSetup;
   #child: ChildProcess | undefined;
 
@@ -95,10 +99,10 @@ export class LocalPod {
   }
 
   start(): void {
-    const { node, root, bind, agentUrl, env, onClaim, nodeFlags = [] } = this.#setup;
+    const { node, root, bind, agentUrl, env, onClaim, nodeFlags = [], dist = DIST } = this.#setup;
     mkdirSync(this.data, { recursive: true });
     const output = openSync(join(root, 'output'), 'a');
-    const args = [...RUNTIME_NODE_FLAGS, ...nodeFlags, join(DIST, 'runtime.js'), '--root', root, '--bind', bind];
+    const args = [...RUNTIME_NODE_FLAGS, ...nodeFlags, join(dist, 'runtime.js'), '--root', root, '--bind', bind];
     const own = {
       [RUNTIME_ENV.podName]: this.route.name,
       [RUNTIME_ENV.podAddress]: this.route.address,
@@ -109,6 +113,9 @@ export class LocalPod {
     this.#child = spawn(node, args, {
       env: { ...RUNTIME_MALLOC_ENV, ...env, ...own },
       stdio: ['ignore', output, output],
+    });
+    this.#child.on('exit', (code, signal) => {
+      if (code !== 0 && signal !== 'SIGKILL' && signal !== 'SIGTERM') this.crashes++;
     });
     closeSync(output);
   }
