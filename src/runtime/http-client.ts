@@ -19,7 +19,7 @@ export function describeAnswer({ status, body }: Answer): string {
 }
 
 export function errorCode(error: unknown): unknown {
-  return error instanceof Error && 'code' in error ? error.code : undefined;
+  return typeof error === 'object' && error !== null && 'code' in error ? error.code : undefined;
 }
 
 /** POSTs to `url`. `options.agent` must suit its scheme. `timeoutMs` covers the whole exchange. */
