@@ -1,28 +1,28 @@
-// npm run bench -- faults [--only PART,...] [--seed N] [--loopback-faults N] [--lab-faults N] [--seconds N]
+// npm run bench -- faults [--only PART,...] [--seed N] [--loopback-faults N] [--lab-faults N] [--rounds N]
 import { parseArgs } from 'node:util';
 import { prepareForDisks } from '../../lab/disk/scratch.ts';
+import { buildReleased } from '../../lab/released-tree.ts';
 import { prepareForLab } from '../../lab/requirements.ts';
 import { withLab } from '../../lab/session.ts';
 import { Unavailable } from '../../lab/tools/toolchain.ts';
 import { bundle } from '../../scripts/bundle.ts';
 import { InputError } from '../../src/cli/errors.ts';
 import { type Benchmark, countFlag } from '../support/benchmark.ts';
-import { costTables, measureCosts } from './costs.ts';
+import { costTables, measureCosts } from './costs/costs.ts';
 import { labRound } from './lab/lab.ts';
 import { loopbackRound } from './loopback/loopback.ts';
 import type { RoundResult } from './round.ts';
-import { describe, hasFailed, planRounds, type Setup } from './setup.ts';
-import { kindsTable, type Played, summarize, totalsOf, totalsTable } from './summary.ts';
+import { controlRound, CONTROLS, describe, failureOf, planRounds, type Setup } from './setup.ts';
+import { kindsTable, type Played, summarize, type Totals, totalsOf, totalsTable } from './summary.ts';
 
-const PARTS = ['loopback', 'lab', 'mutant', 'costs'];
-const MUTANT_FAULTS = 12;
+const PARTS = ['loopback', 'lab', ...CONTROLS, 'costs'];
 
 const OPTIONS = {
   only: { type: 'string', default: PARTS.join() },
   seed: { type: 'string', default: '1' },
   'loopback-faults': { type: 'string', default: '1000' },
   'lab-faults': { type: 'string', default: '50' },
-  seconds: { type: 'string', default: '10' },
+  rounds: { type: 'string', default: '5' },
 } as const;
 
 async function playAll(setups: Setup[], play: (setup: Setup) => Promise<RoundResult>): Promise<Played[]> {
@@ -48,6 +48,7 @@ async function prepare(parts: readonly string[]): Promise<void> {
   try {
     await prepareForDisks();
     if (parts.includes('lab')) await prepareForLab();
+    if (parts.includes('released') || parts.includes('costs')) await buildReleased();
   } catch (error) {
     throw error instanceof Unavailable ? new InputError(error.message) : error;
   }
@@ -59,36 +60,34 @@ export const run: Benchmark = async (args) => {
   const parts = values.only.split(',');
   if (parts.some((part) => !PARTS.includes(part))) throw new InputError(`--only takes some of ${PARTS.join()}`);
   const seed = countFlag('seed', values.seed, 0);
-  const seconds = countFlag('seconds', values.seconds, 1, 600);
+  const costRounds = countFlag('rounds', values.rounds, 1, 100);
   const plan = (part: Setup['part']): Setup[] => {
     const faults = countFlag(`${part}-faults`, values[`${part}-faults`]);
     return parts.includes(part) ? planRounds(part, faults, seed) : [];
   };
   const [loopback, lab] = [plan('loopback'), plan('lab')];
-  const mutant = { part: 'loopback', seed, faults: MUTANT_FAULTS, sync: 'BeforeSend', source: 'http' } as const;
   await prepare(parts);
 
-  const costs = parts.includes('costs') ? await measureCosts(seconds) : undefined;
-  const mutants = await playAll(
-    parts.includes('mutant') ? [{ ...mutant, onClaim: false, isMutant: true }] : [],
-    loopbackRound,
-  );
+  const costs = parts.includes('costs') ? await measureCosts(costRounds) : undefined;
+  const controls: [string, Totals & { caught: boolean }][] = [];
+  for (const control of CONTROLS.filter((each) => parts.includes(each))) {
+    const totals = totalsOf(await playAll([controlRound(control, seed)], loopbackRound));
+    controls.push([control, { ...totals, caught: totals.lost + totals.stateResets > 0 }]);
+  }
   const rounds = await (lab.length > 0 ? sideBySide(loopback, lab) : playAll(loopback, loopbackRound));
 
   const summary = summarize(rounds);
-  const caught = mutants
-    .map((played) => totalsOf([played]))
-    .map((totals) => ({ ...totals, caught: totals.lost + totals.stateResets > 0 }))[0];
   const failures = [
-    ...rounds
-      .filter(({ setup, result }) => hasFailed(setup, result))
-      .map(({ setup, result }) => `${describe(setup)}: ${result.hang ?? 'the checker found a violation'}`),
-    ...(caught?.caught === false ? ['the checker did not catch the mutant'] : []),
+    ...rounds.flatMap(({ setup, result }) => {
+      const failure = failureOf(setup, result);
+      return failure === undefined ? [] : `${describe(setup)}: ${failure}`;
+    }),
+    ...controls.filter(([, { caught }]) => !caught).map(([name]) => `the checker did not catch the ${name} runtime`),
   ];
-  const rows = Object.entries(summary.byPart).flatMap(([part, { bySync }]) =>
+  const rows: (readonly [string, Totals])[] = Object.entries(summary.byPart).flatMap(([part, { bySync }]) =>
     Object.entries(bySync).map(([sync, totals]) => [`${part}, \`${sync}\``, totals] as const),
   );
-  if (caught) rows.push(['mutant with no sync, `BeforeSend`', caught]);
+  rows.push(...controls.map(([name, totals]) => [`control: the ${name} runtime`, totals] as const));
   const text = [
     ...(rows.length > 0 ? [totalsTable(rows)] : []),
     ...(rounds.length > 0 ? [kindsTable(summary)] : []),
@@ -98,6 +97,6 @@ export const run: Benchmark = async (args) => {
   if (failures.length > 0) process.exitCode = 1;
   return {
     text: text.join('\n\n'),
-    figures: { ...(rounds.length > 0 && summary), seed, mutant: caught, costs, failures },
+    figures: { ...(rounds.length > 0 && summary), seed, ...Object.fromEntries(controls), costs, failures },
   };
 };

@@ -44,6 +44,8 @@ export interface Target {
   required: string[];
   /** Throws, with what is missing, unless every rollout has ended and every operator is at work. */
   expectSettled(): Promise<void>;
+  /** How often a runtime has failed by itself so far. */
+  crashes(): number;
 }
 
 export interface Pace {
@@ -69,6 +71,7 @@ export interface RoundResult {
   violations: (Violation & { during: FaultKind[] })[];
   /** What the round waited for in vain. It then ended early. */
   hang: string | undefined;
+  crashes: number;
   acknowledged: number;
   /** Deliveries beyond the first of each event. */
   repeats: number;
@@ -113,7 +116,8 @@ export async function playRound(target: Target, pace: Pace, faults: number, seed
     return { ...violation, during: [...new Set(inForce.map(({ kind }) => kind))] };
   });
   const acknowledged = client.sent.filter(({ isAcknowledged }) => isAcknowledged).length;
-  return { strikes, violations, hang, acknowledged, repeats: receiver.deliveries.length - receiver.arrived.size };
+  const repeats = receiver.deliveries.length - receiver.arrived.size;
+  return { strikes, violations, hang, crashes: target.crashes(), acknowledged, repeats };
 }
 
 async function burst({ faults }: Target, pace: Pace, random: Random): Promise<Omit<Strike, 'recoveredMs'>[]> {

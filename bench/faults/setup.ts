@@ -15,12 +15,19 @@ export interface Setup {
   source: 'http' | 'mqtt';
   /** The logs are on claims, and not in an `emptyDir`. */
   onClaim: boolean;
-  /** The runtime's syncs of its log do nothing. */
-  isMutant?: boolean;
+  control?: Control;
 }
+
+/**
+ * Runtimes that are known to lose data in a power cut, so that the checker must catch them: this checkout's with the syncs
+ * of its log removed, and the last release's, which acknowledges before it syncs.
+ */
+export const CONTROLS = ['mutant', 'released'] as const;
+export type Control = (typeof CONTROLS)[number];
 
 const LOOPBACK_ROUND_FAULTS = 64;
 const LAB_ROUND_FAULTS = 25;
+const CONTROL_FAULTS = 12;
 
 /** A round's setup follows from its seed, so that it can be played again alone. Eight in a row cover every setup. */
 export function planRounds(part: Setup['part'], faults: number, firstSeed: number): Setup[] {
@@ -38,8 +45,21 @@ export function planRounds(part: Setup['part'], faults: number, firstSeed: numbe
   });
 }
 
-export function describe({ part, seed, sync, source, onClaim, isMutant }: Setup): string {
-  return `${part}${isMutant ? ' mutant' : ''}, seed ${seed}, ${sync}, ${source}, ${onClaim ? 'claims' : 'emptyDir'}`;
+/** It is struck with power cuts alone. */
+export function controlRound(control: Control, seed: number): Setup {
+  return {
+    part: 'loopback',
+    seed,
+    faults: CONTROL_FAULTS,
+    sync: 'BeforeSend',
+    source: 'http',
+    onClaim: false,
+    control,
+  };
+}
+
+export function describe({ part, seed, sync, source, onClaim, control }: Setup): string {
+  return `${control ?? part}, seed ${seed}, ${sync}, ${source}, ${onClaim ? 'claims' : 'emptyDir'}`;
 }
 
 /** Only `BeforeSend` promises that a repeat is the same as the first delivery. */
@@ -47,13 +67,16 @@ export function isForbidden(kind: ViolationKind, sync: SyncMode): boolean {
   return kind !== 'changedRepeats' || sync === 'BeforeSend';
 }
 
-export function hasFailed({ sync }: Setup, { hang, violations }: RoundResult): boolean {
-  return hang !== undefined || violations.some(({ kind }) => isForbidden(kind, sync));
+/** Why a round failed, if it did. */
+export function failureOf({ sync }: Setup, { hang, crashes, violations }: RoundResult): string | undefined {
+  const kinds = new Set<string>(violations.map(({ kind }) => kind).filter((kind) => isForbidden(kind, sync)));
+  if (crashes > 0) kinds.add('crashes');
+  return hang ?? (kinds.size > 0 ? `it had ${[...kinds].join(', ')}` : undefined);
 }
 
 /** For a round that failed, writes its result into a new folder, and returns that for the pods' logs. */
 export function keepLogsIn(setup: Setup, result: RoundResult): string | undefined {
-  if (setup.isMutant || !hasFailed(setup, result)) return undefined;
+  if (setup.control || failureOf(setup, result) === undefined) return undefined;
   const folder = join(ROOT, '.cache', 'faults', `${setup.part}-${setup.seed}`);
   const timeOf = (ms: number): string => new Date(performance.timeOrigin + ms).toISOString();
   const strikes = result.strikes.map(({ atMs, kind, target }) => `${timeOf(atMs)} ${kind} ${target}`);

@@ -15,6 +15,7 @@ type Counts = Record<'faults' | ViolationKind, number>;
 
 export interface Totals extends Counts {
   hangs: number;
+  crashes: number;
   acknowledged: number;
   repeats: number;
   /** The longest from a fault until the pipeline had settled and a new event had come through. */
@@ -40,6 +41,7 @@ function countsOf(rounds: readonly Played[], only?: FaultKind): Counts {
     stateResets: count('stateResets'),
     changedRepeats: count('changedRepeats'),
     countedTwice: count('countedTwice'),
+    reusedIds: count('reusedIds'),
     misrouted: count('misrouted'),
   };
 }
@@ -50,6 +52,7 @@ export function totalsOf(rounds: readonly Played[]): Totals {
   return {
     ...countsOf(rounds),
     hangs: results.filter(({ hang }) => hang !== undefined).length,
+    crashes: sum(results.map(({ crashes }) => crashes)),
     acknowledged: sum(results.map(({ acknowledged }) => acknowledged)),
     repeats: sum(results.map(({ repeats }) => repeats)),
     worstRecoverySeconds: round(recoveriesMs.reduce((a, b) => Math.max(a, b), 0) / 1000),
@@ -71,7 +74,15 @@ export function summarize(rounds: readonly Played[]): Summary {
   return { ...breakDown(rounds), byPart: groups(rounds, 'part', breakDown) };
 }
 
-const TOTALS = ['faults', 'acknowledged', ...VIOLATIONS, 'hangs', 'repeats', 'worstRecoverySeconds'] as const;
+const TOTALS = [
+  'faults',
+  'acknowledged',
+  ...VIOLATIONS,
+  'hangs',
+  'crashes',
+  'repeats',
+  'worstRecoverySeconds',
+] as const;
 
 const code = (key: string): string => `\`${key}\``;
 

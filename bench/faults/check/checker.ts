@@ -1,7 +1,7 @@
 // Judges a round by what the client sent and the receiver got. It asks the pipeline nothing.
 import { type Delivery, type History, type Output, STATE_KEYS, type Step } from './history.ts';
 
-export const VIOLATIONS = ['lost', 'stateResets', 'changedRepeats', 'countedTwice', 'misrouted'] as const;
+export const VIOLATIONS = ['lost', 'stateResets', 'changedRepeats', 'countedTwice', 'reusedIds', 'misrouted'] as const;
 export type ViolationKind = (typeof VIOLATIONS)[number];
 
 export interface Violation {
@@ -28,6 +28,7 @@ export function check({ sent, deliveries }: History, required: readonly string[]
     stateResets: [...rollbacks(steps, kept, (seq) => sent[seq]?.isAcknowledged === true), ...forgottenKeys(kept)],
     changedRepeats: changedRepeats(events),
     countedTwice: countedTwice(kept),
+    reusedIds: reusedIds(events),
     misrouted: [...new Set(events.filter(({ data }) => isMisrouted(data.path, required)).map(({ data }) => data.seq))],
   };
   return VIOLATIONS.flatMap((kind) => found[kind].map((seq) => ({ kind, seq })));
@@ -109,6 +110,12 @@ function countedTwice(kept: ReadonlySet<Counted>): number[] {
     seen.add(entry);
   }
   return twice;
+}
+
+/** Events that have the id of another. A receiver that drops repeats would lose them. */
+function reusedIds(events: readonly Output[]): number[] {
+  const owners = new Map(events.toReversed().map(({ id, data }) => [id, data.seq]));
+  return [...new Set(events.filter(({ id, data }) => owners.get(id) !== data.seq).map(({ data }) => data.seq))];
 }
 
 function isMisrouted(path: readonly string[], required: readonly string[]): boolean {

@@ -1,6 +1,7 @@
 // A round on the lab: the real controller, kubelets and claims.
 import { cpSync, existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { V1Pod } from '@kubernetes/client-node';
 import type { Lab } from '../../../lab/lab.ts';
 import { Workspace } from '../../../lab/workspace.ts';
 import { APP_LABEL, OPERATOR_LABEL } from '../../../src/api/names.ts';
@@ -21,12 +22,20 @@ export async function labRound(lab: Lab, setup: Setup): Promise<RoundResult> {
     await space.untilAppReady(APP);
     const url = await space.url(CLIENT_SITE, `${APP}-in`);
     const striker = new LabFaults(space, graph);
+    const crashed = new Set<string>();
     const target = {
       faults: striker.faults,
       send: (seq: number) => postEvents(url, [{ seq }]),
       receiver,
       required: REQUIRED,
-      expectSettled: () => expectSettled(space, graph).then(() => striker.endBurst()),
+      expectSettled: async () => {
+        const pods = await space.pods(`${APP_LABEL}=${APP}`);
+        for (const id of pods.flatMap(crashedContainers)) crashed.add(id);
+        await space.untilAppReady(APP, 0);
+        expectPlaced(pods, graph);
+        striker.endBurst();
+      },
+      crashes: () => crashed.size,
     };
     const result = await playRound(target, PACE, setup.faults, setup.seed);
     const folder = keepLogsIn(setup, result);
@@ -38,10 +47,14 @@ export async function labRound(lab: Lab, setup: Setup): Promise<RoundResult> {
   }
 }
 
-/** The app says that it is Ready, and each operator has one pod, which is ready and where it is wanted. */
-async function expectSettled(space: Workspace, graph: Graph): Promise<void> {
-  await space.untilAppReady(APP, 0);
-  const pods = await space.pods(`${APP_LABEL}=${APP}`);
+/** The runtime exits with 1 when it fails. A kill or a lost node gives another code. */
+function crashedContainers({ status }: V1Pod): string[] {
+  const ends = status?.containerStatuses?.flatMap(({ state, lastState }) => [state?.terminated, lastState?.terminated]);
+  return ends?.flatMap((end) => (end?.exitCode === 1 ? (end.containerID ?? []) : [])) ?? [];
+}
+
+/** Each operator has one pod, which is ready and where it is wanted. */
+function expectPlaced(pods: readonly V1Pod[], graph: Graph): void {
   const found = pods
     .filter(({ status }) => status?.phase !== 'Failed' && status?.phase !== 'Succeeded')
     .map(({ metadata, spec, status }) => {

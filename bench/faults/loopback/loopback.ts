@@ -6,9 +6,11 @@ import { ScratchDisk } from '../../../lab/disk/scratch.ts';
 import { LocalBroker } from '../../../lab/pipeline/broker.ts';
 import { LocalPipeline, type SpecInput } from '../../../lab/pipeline/pipeline.ts';
 import type { LocalPod } from '../../../lab/pipeline/pod.ts';
+import { buildReleased } from '../../../lab/released-tree.ts';
 import { portOf } from '../../../lab/system/ports.ts';
 import { waitFor } from '../../../lab/system/wait.ts';
 import { tool } from '../../../lab/tools/toolchain.ts';
+import { sum } from '../../../src/model/estimators.ts';
 import { chain, counterCode } from '../app.ts';
 import { postEvents, Receiver, type Send } from '../outside.ts';
 import { NO_SYNC, SLOW_SYNC } from '../preloads/flags.ts';
@@ -36,7 +38,7 @@ export async function loopbackRound(setup: Setup): Promise<RoundResult> {
 }
 
 async function play(setup: Setup, defer: (cleanup: () => unknown) => void): Promise<RoundResult> {
-  const { sync, onClaim } = setup;
+  const { sync, onClaim, control } = setup;
   const receiver = new Receiver();
   await once(receiver.server.listen(0, '127.0.0.1'), 'listening');
   defer(() => receiver.server.close().closeAllConnections());
@@ -66,8 +68,9 @@ async function play(setup: Setup, defer: (cleanup: () => unknown) => void): Prom
   );
   const homes = new Map(Object.entries({ in: nodes.slice(0, 2), count: nodes, out: nodes }));
   // A slow sync gives a power cut time to fall between a write and its sync.
-  const nodeFlags = [SLOW_SYNC, ...(setup.isMutant ? [NO_SYNC] : [])];
-  const deployments = new Deployments(pipeline, nodes, { onClaim, delayMs: ONE_WAY_MS, nodeFlags });
+  const nodeFlags = [SLOW_SYNC, ...(control === 'mutant' ? [NO_SYNC] : [])];
+  const dist = control === 'released' ? join(await buildReleased(), 'dist') : undefined;
+  const deployments = new Deployments(pipeline, nodes, { onClaim, delayMs: ONE_WAY_MS, nodeFlags, dist });
   [...homes.keys()].forEach((operator, index) => deployments.rollOut(operator, nodes[index] ?? pipeline.local));
   const timer = setInterval(() => deployments.reconcile(), RECONCILE_MS);
   defer(() => clearInterval(timer));
@@ -75,11 +78,12 @@ async function play(setup: Setup, defer: (cleanup: () => unknown) => void): Prom
   const faults = loopbackFaults({ pipeline, deployments, homes, onClaim, editCounter: () => pipeline.edit(spec()) });
   const sources = (): LocalPod[] => deployments.podsOf('in');
   const target = {
-    faults: setup.isMutant ? { powerCut: faults.powerCut } : faults,
+    faults: control ? { powerCut: faults.powerCut } : faults,
     send: broker ? await throughBroker(broker, sources) : throughService(sources),
     receiver,
     required: ['count'],
     expectSettled: () => Promise.resolve().then(() => deployments.expectSettled()),
+    crashes: () => sum(pipeline.allPods.map(({ crashes }) => crashes)),
   };
   const result = await playRound(target, PACE, setup.faults, setup.seed);
   const folder = keepLogsIn(setup, result);

@@ -79,6 +79,11 @@ test('a repeat with another id is a changed repeat', () => {
   expect(verdict(1, [output(0, 'a'), { ...output(0, 'a'), id: 'other' }])).toEqual(['changedRepeats 0']);
 });
 
+test("an event that comes with another's id has reused it", () => {
+  const second = { ...output(1, 'ab'), id: '0' };
+  expect(verdict(2, [output(0, 'a'), second, second])).toEqual(['reusedIds 1']);
+});
+
 test('an event that skips the counter, or passes a function twice, is misrouted', () => {
   const skipped = { id: '0', time: 'first', data: { seq: 0, path: ['stamp'] } };
   const twice = output(1, 'a', { path: ['stamp', 'count', 'stamp'] });
