@@ -41,6 +41,7 @@ export const CATALOGUE = {
     version: { args: ['--version'], answer: /^(?!.*\+ds)prometheus, version/ },
   },
   promtool: debian('prometheus', 'usr/bin/promtool'),
+  influxd: debian('influxdb', 'usr/bin/influxd'),
   python3: conda('python', 'bin/python3'),
 
   containerd: debian('containerd', 'usr/bin/containerd'),
