@@ -41,12 +41,17 @@ const DEFAULT_RUN = { tailSeconds: 3600, mostIntervals: 2880 };
 const MOST_INTERVALS = 1_000_000;
 const MOST_VISITS_PER_EVENT = 10_000;
 
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
 export const simulateCommand = command('simulate', 'Run a StreamApp and the controller on a simulated Topology.')
   .argument('<file>', 'the StreamApp; - is standard input')
   .requiredOption('--topology <file>', 'the Topology; it may be the same file')
   .option('--app <name>', 'which StreamApp, if the file holds several')
   .option('--load <file>', "a CSV of times and values; its mean stands for the sources' own rates")
   .option('--column <name>', 'the column of values, if it is not "value" or the only one')
+  .option('--time-column <name>', 'the column of times, if it is not found')
+  .option('--where <column=value>', 'read only such rows, to choose a series; may be repeated', collect)
+  .option('--counter', 'the values are a running total; use its rate')
   .addOption(new Option('--decimal <mark>', 'the decimal mark, if the CSV leaves it open').choices(['point', 'comma']))
   .addOption(
     new Option('--date-order <order>', 'how dates are written, if the CSV leaves it open').choices(['dmy', 'mdy']),

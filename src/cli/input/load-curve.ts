@@ -1,33 +1,31 @@
-// Reads a load curve from a CSV file: a column of values and, as a rule, one of times.
-import { didYouMean } from '../../api/problem.ts';
+// Reads a load curve from a table: a column of values and, as a rule, one of times.
 import { sum } from '../../model/estimators.ts';
 import type { LoadPoint } from '../../simulator/replay.ts';
-import { InputError } from '../errors.ts';
+import { formatDiagnostics, InputError } from '../errors.ts';
 import { printWarning } from '../output.ts';
-import { type DecimalMark, decimalMarkOf, isNumber, parseNumber } from './csv/numbers.ts';
-import { readRows, type Row } from './csv/table.ts';
-import { type DateOrder, dateOrderOf, isTime, parseTimes } from './csv/times.ts';
+import { findColumn, timeColumnsOf, valueColumnOf } from './csv/columns.ts';
+import { cellsOf, isMissing, type Table, tableOf } from './csv/layout.ts';
+import { type DecimalMark, decimalMarkOf, parseNumber, isNumber, splitUnit, unitFactors } from './csv/numbers.ts';
+import { readRows } from './csv/rows.ts';
+import { selectRows, seriesMixOf } from './csv/series.ts';
+import { type DateOrder, dateOrderOf, parseTimes } from './csv/times.ts';
+import { isJson, prometheusTable } from './prometheus.ts';
 import { readText, type TextFile } from './text.ts';
 
 /** The flags that resolve an ambiguous file. */
 export interface CurveOptions {
   column?: string;
+  timeColumn?: string;
+  where?: string[];
+  counter?: boolean;
   decimal?: DecimalMark;
   dateOrder?: DateOrder;
 }
 
 /** The gap between rows in a file that has no times. */
 const UNTIMED_STEP_SECONDS = 60;
-const TIME_HEADING = /^(time ?stamp|date ?time|date|time|ts|t|seconds|epoch|unix)(?![a-z])/;
-const NO_VALUE = /^(|-+|[–—?]|n\/?a|#n\/a|nan|null|none)$/i;
-
-interface Table {
-  file: string;
-  /** In lower case. Empty where there is no header. */
-  headings: string[];
-  rows: Row[];
-  warn: (row: Row, message: string) => void;
-}
+/** A curve of this many points that never falls is more likely a counter than a ramp. */
+const COUNTER_POINTS = 20;
 
 /** The curve from time 0, in order, with each value as a multiple of their mean. */
 export async function readLoadCurve(path: string, options: CurveOptions = {}): Promise<LoadPoint[]> {
@@ -35,133 +33,121 @@ export async function readLoadCurve(path: string, options: CurveOptions = {}): P
 }
 
 export function parseLoadCurve(text: TextFile, options: CurveOptions, warn: (message: string) => void): LoadPoint[] {
-  const table = tableOf(text, warn);
-  const timeColumns = timeColumnsOf(table);
-  const column = valueColumnOf(table, timeColumns, options.column);
-  const [gap, ...gaps] = table.rows.filter(({ cells }) => NO_VALUE.test(cells[column] ?? ''));
-  if (gap)
-    table.warn(gap, `has no value${gaps.length > 0 ? `, like ${gaps.length} more rows` : ''}; the one before goes on`);
+  const file = text.name;
+  const warnAt = (line: number | undefined, message: string): void =>
+    warn(formatDiagnostics([{ file, line, message }]));
+  const whole = isJson(text) ? prometheusTable(text) : tableOf(file, readRows(text));
+  if (whole.footer) warnAt(whole.footer.line, 'is not data, so the file is read up to here');
+  const table = selectRows(whole, options.where ?? []);
+  const timeColumns = options.timeColumn === undefined ? timeColumnsOf(table) : [findColumn(table, options.timeColumn)];
+  const column =
+    options.column === undefined ? valueColumnOf(table, timeColumns, warn) : findColumn(table, options.column);
 
+  const isTimed = timeColumns.length > 0;
+  const times = isTimed
+    ? timesOf(table, timeColumns, options.dateOrder)
+    : table.rows.map((_, row) => row * UNTIMED_STEP_SECONDS);
+  if (!isTimed && (table.rows[0]?.cells.filter(Boolean).length ?? 0) > 1)
+    warnAt(undefined, 'has no column of times, so rows are a minute apart; --time-column names one');
+  const mix = isTimed ? seriesMixOf(table, times, [...timeColumns, column]) : undefined;
+  if (mix && (!mix.canAverage || options.counter))
+    throw new InputError([{ file, line: mix.line, message: mix.message }]);
+
+  const [gap, ...gaps] = table.rows.filter(({ cells }) => isMissing(cells[column] ?? ''));
+  if (gap)
+    warnAt(gap.line, `has no value${gaps.length > 0 ? `, like ${gaps.length} more rows` : ''}; the one before goes on`);
   const values = valuesOf(table, column, options.decimal);
-  const times = timeColumns.length > 0 ? timesOf(table, timeColumns, options.dateOrder) : undefined;
-  if (!times && table.headings.length > 1) warn(`${table.file}: has no column of times, so rows are a minute apart`);
+  const written = averageByTime(times, values);
+  const repeats = values.filter((value) => value !== undefined).length - written.length;
+  if (mix) warnAt(mix.line, `${mix.message}; until then, the values that repeat a time are averaged`);
+  else if (repeats > 0)
+    warnAt(undefined, `${repeats} rows repeat an earlier time; the values of each time are averaged`);
+
+  if (!options.counter && looksLikeCounter(table, column, written)) {
+    const first = cellsOf(table, column).find((cell) => !isMissing(cell)) ?? '';
+    warnAt(undefined, `the values rise from "${first}" and never fall; if they are a running total, add --counter`);
+  }
+  const points = options.counter ? ratesOf(written) : written;
+  const mean = sum(points.map(({ load }) => load / points.length));
+  if (!(mean > 0)) throw new InputError([{ file, message: 'holds no load above zero' }]);
+  return points.map(({ seconds, load }) => ({ seconds: seconds - (points[0]?.seconds ?? 0), load: load / mean }));
+}
+
+/** A point for each time that has a value, in order. */
+function averageByTime(times: readonly number[], values: readonly (number | undefined)[]): LoadPoint[] {
   const byTime = new Map<number, number[]>();
-  for (const [index, value] of values.entries()) {
+  for (const [row, seconds] of times.entries()) {
+    const value = values[row];
     if (value === undefined) continue;
-    const seconds = times?.[index] ?? index * UNTIMED_STEP_SECONDS;
     const same = byTime.get(seconds) ?? [];
     byTime.set(seconds, same);
     same.push(value);
   }
-  const repeats = values.filter((value) => value !== undefined).length - byTime.size;
-  if (repeats > 0) warn(`${table.file}: ${repeats} rows repeat an earlier time; the values of each time are averaged`);
-
   const points = [...byTime].map(([seconds, same]) => ({ seconds, load: sum(same) / same.length }));
-  points.sort((a, b) => a.seconds - b.seconds);
-  const mean = sum(points.map(({ load }) => load / points.length));
-  if (!(mean > 0)) throw new InputError([{ file: table.file, message: 'holds no load above zero' }]);
-  return points.map(({ seconds, load }) => ({ seconds: seconds - (points[0]?.seconds ?? 0), load: load / mean }));
+  return points.sort((a, b) => a.seconds - b.seconds);
 }
 
-/** Finds the data among titles, repeated headers and footers. */
-function tableOf(text: TextFile, warn: (message: string) => void): Table {
-  const file = text.name;
-  const all = readRows(text);
-  const filled = ({ cells }: Row): string[] => cells.filter(Boolean);
-  const isFigure = (cell: string): boolean => isNumber(cell) || isTime(cell);
-  const widest = filled(all[all.length >> 1] ?? { line: 0, cells: [] }).filter(isFigure).length;
-  const isData = (row: Row): boolean => filled(row).filter(isFigure).length >= Math.max(1, Math.min(2, widest));
-  const isDated = (row: Row): boolean => filled(row).slice(0, 1).some(isFigure);
-  const first = all.findIndex((row) => isData(row) || (isDated(row) && row.cells.length > 1));
-  if (first < 0)
-    throw new InputError([{ file, message: 'holds no rows of numbers; write a time and a value on each line' }]);
-
-  const above = all.slice(0, first);
-  const header = above.findLast((row) => row.cells.some((cell) => /^value$/i.test(cell))) ?? above.at(-1);
-  const last = all.findLastIndex((row) => isData(row) || isDated(row));
-  const table: Table = {
-    file,
-    headings: header?.cells.map((cell) => cell.toLowerCase()) ?? [],
-    rows: all.slice(first, last + 1).filter(({ cells }) => cells.join() !== header?.cells.join()),
-    warn: ({ line }, message) => warn(`${file}:${line}: ${message}`),
-  };
-  const footer = all[last + 1];
-  if (footer) table.warn(footer, 'is not data, so the file is read up to here');
-  return table;
+function looksLikeCounter({ headings, rows }: Table, column: number, points: readonly LoadPoint[]): boolean {
+  const isNamedSo = [headings[column] ?? '', ...(rows[0]?.cells ?? [])].some((name) => /_total$|_total\{/.test(name));
+  const neverFalls = points.every(({ load }, index) => load >= (points[index - 1]?.load ?? 0));
+  const levels = new Set(points.map(({ load }) => load)).size;
+  return neverFalls && levels >= (isNamedSo ? 2 : COUNTER_POINTS);
 }
 
-/** A date and a time of day may stand in two columns. */
-function timeColumnsOf({ headings, rows }: Table): number[] {
-  // A first time of 0 may have no unit.
-  const cells = rows[0]?.cells.map((cell, column) => (cell === '0' ? (rows[1]?.cells[column] ?? cell) : cell)) ?? [];
-  const filled = [...cells.keys()].filter((column) => cells[column]);
-  const dated = filled.filter((column) => !isNumber(cells[column] ?? '') && isTime(cells[column] ?? ''));
-  const isSplit =
-    dated.length > 1 &&
-    isTime(
-      dated
-        .slice(0, 2)
-        .map((column) => cells[column])
-        .join(' '),
-    );
-  if (dated.length > 0) return dated.slice(0, isSplit ? 2 : 1);
-  const headed = filled.filter((column) => TIME_HEADING.test(headings[column] ?? ''));
-  if (headed.length > 0) return headed.slice(0, 1);
-  const isText = (column: number): boolean => !isNumber(cells[column] ?? '');
-  return filled.length === 2 && (headings.length === 0 || filled.some(isText)) ? filled.slice(0, 1) : [];
-}
-
-function valueColumnOf({ file, headings, rows }: Table, timeColumns: number[], wanted?: string): number {
-  const named = headings.indexOf(wanted?.toLowerCase() ?? 'value');
-  if (named >= 0) return named;
-  const width = Math.max(...rows.slice(0, 100).map(({ cells }) => cells.length));
-  if (wanted !== undefined) {
-    if (/^[1-9]\d*$/.test(wanted) && Number(wanted) <= width) return Number(wanted) - 1;
-    throw new InputError([{ file, message: `has no column named "${wanted}"${didYouMean(wanted, headings)}` }]);
-  }
-  const numeric = Array.from({ length: width }, (_, column) => column).filter(
-    (column) => !timeColumns.includes(column) && rows.some(({ cells }) => isNumber(cells[column] ?? '')),
-  );
-  const [only, ...others] = numeric;
-  if (only !== undefined && others.length === 0) return only;
-  const choices = numeric.map((column) => headings[column] || String(column + 1)).join(', ');
-  const message =
-    only === undefined
-      ? 'has no column of numbers'
-      : `has several columns of numbers; choose with --column, from ${choices}`;
-  throw new InputError([{ file, message }]);
-}
-
-function valuesOf({ file, headings, rows }: Table, column: number, given?: DecimalMark): (number | undefined)[] {
-  const cells = rows.map((row) => row.cells[column] ?? '');
-  const refuse = (index: number, fault: string): never => {
-    throw new InputError([{ file, line: rows[index]?.line, message: `"${cells[index] ?? ''}" ${fault}` }]);
-  };
-  const mark = given ?? decimalMarkOf(cells);
-  if (typeof mark !== 'string') {
-    return refuse(mark.cell, 'could be thousands or a fraction; name the decimal mark with --decimal point or comma');
-  }
-  return cells.map((cell, index) => {
-    if (headings.length > 0 && rows[index]?.cells.slice(headings.length).some(isNumber)) {
-      refuse(index, 'is followed by more cells than the header has; put a number that holds a comma in quotes');
-    }
-    if (NO_VALUE.test(cell)) return undefined;
-    const value = parseNumber(cell, mark) ?? refuse(index, `is not a number with a decimal ${mark}`);
-    return value < 0 ? refuse(index, 'is below zero, which a load cannot be') : value;
+/** A counter's rate from each point to the next. As in Prometheus, a fall means that it began again from zero. */
+function ratesOf(totals: readonly LoadPoint[]): LoadPoint[] {
+  return totals.flatMap(({ seconds, load: total }, index) => {
+    const next = totals[index + 1];
+    if (!next) return [];
+    return [{ seconds, load: (next.load >= total ? next.load - total : next.load) / (next.seconds - seconds) }];
   });
 }
 
-function timesOf({ file, rows, headings }: Table, columns: number[], given?: DateOrder): number[] {
-  const cells = rows.map((row) => columns.map((column) => row.cells[column] ?? '').join(' '));
-  const refuse = (index: number, fault: string): never => {
-    throw new InputError([{ file, line: rows[index]?.line, message: `"${cells[index] ?? ''}" ${fault}` }]);
+function refuser({ file, rows }: Table, cells: readonly string[]): (row: number, fault: string) => never {
+  return (row, fault) => {
+    throw new InputError([{ file, line: rows[row]?.line, message: `"${cells[row] ?? ''}" ${fault}` }]);
   };
+}
+
+function valuesOf(table: Table, column: number, given?: DecimalMark): (number | undefined)[] {
+  const { headings, rows } = table;
+  const cells = cellsOf(table, column);
+  const refuse = refuser(table, cells);
+  const parts = cells.map((cell) => splitUnit(cell) ?? { amount: cell, unit: '' });
+  const mark = given ?? decimalMarkOf(parts.map(({ amount }) => amount));
+  if (typeof mark !== 'string') {
+    return refuse(mark.cell, 'could be thousands or a fraction; name the decimal mark with --decimal point or comma');
+  }
+  const amounts = parts.map(({ amount }, row) => {
+    if (headings.length > 0 && rows[row]?.cells.slice(headings.length).some(isNumber)) {
+      refuse(row, 'is followed by more cells than the header has; put a number that holds a comma in quotes');
+    }
+    if (isMissing(amount)) return undefined;
+    const value = parseNumber(amount, mark) ?? refuse(row, `is not a number with a decimal ${mark}`);
+    return value < 0 ? refuse(row, 'is below zero, which a load cannot be') : value;
+  });
+  const factors = unitFactors(parts.filter((_, row) => amounts[row]).map(({ unit }) => unit));
+  return amounts.map((amount, row) => {
+    if (!amount) return amount;
+    const factor = factors.get(parts[row]?.unit ?? '');
+    return amount * (factor ?? refuse(row, 'is not a number in the unit of the others; export it with no formatting'));
+  });
+}
+
+function timesOf(table: Table, columns: number[], given?: DateOrder): number[] {
+  const cells = table.rows.map((row) => columns.map((column) => row.cells[column] ?? '').join(' '));
+  const refuse = refuser(table, cells);
   const order = given ?? dateOrderOf(cells);
   if (typeof order !== 'string') {
     return refuse(order.cell, 'could have the day or the month first; say which with --date-order dmy or mdy');
   }
-  return parseTimes(cells, order, headings[columns[0] ?? 0]).map(
-    (seconds, index) =>
-      seconds ?? refuse(index, 'is not a time like the others; write times as in 2024-07-01 13:30:00'),
+  const advice = 'write times as in 2024-07-01 13:30:00, or name another column with --time-column';
+  const times = parseTimes(cells, order, table.headings[columns[0] ?? 0]).map(
+    (seconds, row) => seconds ?? refuse(row, `is not a time like the others; ${advice}`),
   );
+  const rounded = cells.findIndex((cell, row) => /^\d[.,]?\d{0,5}e\+\d\d$/i.test(cell) && cell === cells[row + 1]);
+  if (rounded >= 0) refuse(rounded, `is a time that a spreadsheet has rounded; ${advice}`);
+  if (times.length > 1 && times.every((seconds) => seconds === times[0]))
+    refuse(0, 'is the time of every row; export a range of times, or name another column with --time-column');
+  return times;
 }

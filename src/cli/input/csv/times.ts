@@ -4,7 +4,7 @@ import { utc } from '@date-fns/utc';
 import { isValid } from 'date-fns/isValid';
 import { parse } from 'date-fns/parse';
 import { Duration, parseSeconds } from '../../../api/units.ts';
-import { type Ambiguity, parseNumber } from './numbers.ts';
+import { type Ambiguity, isNumber, parseNumber } from './numbers.ts';
 
 export type DateOrder = 'dmy' | 'mdy';
 
@@ -16,6 +16,16 @@ const CLOCK =
 const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+/;
 /** Spreadsheets count days from 1900; these are the years 1954 to 2119. Seconds of a day can be the same numbers. */
 const SERIAL_DAYS = { least: 20_000, most: 80_000, longestSpan: 3653 };
+/** The years 2001 to 2096. */
+const UNIX_TIME = /^[1-3]\d{9}(\d{3}){0,3}([.,]\d+)?$/;
+/** Hours ahead of UTC. CST is taken as in the US; in a file with one zone, any offset gives the same gaps. */
+const ZONES = new Map(
+  Object.entries({
+    ...{ wet: 0, west: 1, bst: 1, cet: 1, cest: 2, mez: 1, mesz: 2, eet: 2, eest: 3 },
+    ...{ est: -5, edt: -4, cst: -6, cdt: -5, mst: -7, mdt: -6, pst: -8, pdt: -7 },
+  }),
+);
+const TIME_HEADING = /^[_@]?(time ?stamp|date ?time|date|time|ts|t|seconds|epoch|unix)(?![a-z])/i;
 const SECONDS_HEADING = /^[ts]$|sec|[(_[]s\b/i;
 
 /**
@@ -27,7 +37,7 @@ export function parseTimes(cells: readonly string[], order: DateOrder, heading =
   );
   const [first] = numbers;
   if (first === undefined || (first === 0 && numbers[1] === undefined))
-    return cells.map((cell) => parseTime(cell, order));
+    return unwrapMidnight(cells.map((cell) => parseTime(cell, order)));
   const { least, most, longestSpan } = SERIAL_DAYS;
   const isSerial =
     !SECONDS_HEADING.test(heading) &&
@@ -36,6 +46,16 @@ export function parseTimes(cells: readonly string[], order: DateOrder, heading =
   const unitSeconds = isSerial ? DAY_SECONDS : 1000 ** -Math.max(0, Math.ceil((Math.log10(Math.abs(first)) - 11) / 3));
   const seconds = numbers.map((value) => value && value * unitSeconds);
   return isSerial ? seconds.map((value) => value && Math.round(value)) : seconds;
+}
+
+/** Times of day with no date, in order but for one step back over midnight, go on into the next day. */
+function unwrapMidnight(times: (number | undefined)[]): (number | undefined)[] {
+  const clocks = times.filter((time) => time !== undefined).filter((time) => time >= 0 && time < DAY_SECONDS);
+  if (clocks.length < Math.max(3, times.length) || (clocks.at(-1) ?? 0) >= (clocks[0] ?? 0)) return times;
+  const falls = [...clocks.keys()].filter((row) => (clocks[row] ?? 0) < (clocks[row - 1] ?? 0));
+  const [midnight = 0] = falls;
+  const isWrapped = falls.length === 1 && (clocks[midnight - 1] ?? 0) - (clocks[midnight] ?? 0) > DAY_SECONDS / 2;
+  return isWrapped ? clocks.map((time, row) => (row < midnight ? time : time + DAY_SECONDS)) : times;
 }
 
 /**
@@ -57,6 +77,19 @@ export function isTime(cell: string): boolean {
   return (parseTime(cell, 'dmy') ?? parseTime(cell, 'mdy')) !== undefined;
 }
 
+/** A time that cannot be a value too, as a number or a duration can. */
+export function isDateOrClock(cell: string): boolean {
+  return !isNumber(cell) && !Duration.safeParse(cell).success && isTime(cell);
+}
+
+export function isUnixTime(cell: string): boolean {
+  return UNIX_TIME.test(cell);
+}
+
+export function isTimeHeading(cell: string): boolean {
+  return TIME_HEADING.test(cell);
+}
+
 function isCompactDate(cell: string): boolean {
   return /^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?$/.test(cell);
 }
@@ -66,6 +99,14 @@ function parseTime(cell: string, order: DateOrder): number | undefined {
   const text = cell
     .toLowerCase()
     .replace(WEEKDAY, '')
+    // JavaScript and Go name the zone after its offset.
+    .replace(/(?<=[-+]\d{4}) (\(.*\)|[a-z]{3,5})$/, '')
+    .replace(/(?<=[\dm] )[a-z]{3,4}$/, offsetOfZone)
+    // 12.30.00 in Finland and Denmark, and 12h30 in France.
+    .replace(
+      /(?<=\d{4} |[-/.]\d\d )(\d\d?)[.h](\d\d)(?:\.(?=\d\d$)|$)/,
+      (clock, hour: string, minute: string) => `${hour}:${minute}${clock.endsWith('.') ? ':' : ''}`,
+    )
     .replace(
       /^(\d{4})(\d\d)(\d\d)(?:[t ]?(\d\d)(\d\d)(\d\d)?)?(?!\d)/,
       (_, ...[y, m, d, hour = '0', minute = '00', second = '00']: (string | undefined)[]) =>
@@ -74,7 +115,7 @@ function parseTime(cell: string, order: DateOrder): number | undefined {
   const clock = CLOCK.exec(text);
   const date = text
     .replace(CLOCK, ' ')
-    .replace(/\sat\s*$/, '')
+    .replace(/\s(at|@)\s*$/, '')
     .trim();
   if (!clock) return cell === '0' ? 0 : parseDate(date, order);
   const [, hour = '', minute, second = '0', half, sign, zoneHour = 0, zoneMinute = 0] = clock;
@@ -84,6 +125,11 @@ function parseTime(cell: string, order: DateOrder): number | undefined {
   if (day === undefined || (date !== '' && hours > 24) || minutes > 59 || seconds >= 61) return undefined;
   const zoneSeconds = (sign === '-' ? -60 : 60) * (60 * Number(zoneHour) + Number(zoneMinute));
   return day + 3600 * hours + 60 * minutes + seconds - zoneSeconds;
+}
+
+function offsetOfZone(name: string): string {
+  const hours = ZONES.get(name);
+  return hours === undefined ? name : `${hours < 0 ? '-' : '+'}0${Math.abs(hours)}`;
 }
 
 function parseDate(text: string, order: DateOrder): number | undefined {

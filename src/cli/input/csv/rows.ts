@@ -4,7 +4,8 @@ import { InputError } from '../../errors.ts';
 import type { TextFile } from '../text.ts';
 
 export interface Row {
-  line: number;
+  /** Absent for a row that comes from JSON. */
+  line?: number;
   cells: string[];
 }
 
@@ -13,15 +14,19 @@ const SEPARATORS = ['\t', ';', '|', ','];
 const LINES_SAMPLED = 200;
 const MAX_ROWS = 1_000_000;
 
-/** The rows that hold anything, with each cell trimmed. Lines that begin with `#` are left out. */
+/** A comment, one of InfluxDB's annotations, or a rule such as `+----+----+` in a table printed for a terminal. */
+const NOT_A_ROW = /^[ \t]*(#.*|(?=.*--)[-+|: ]+)$/gm;
+
+/** The rows that hold anything, with each cell trimmed. */
 export function readRows({ name: file, text: whole }: TextFile): Row[] {
   // Excel may name the separator in the first line. Rows are blanked and not removed, so that lines keep their numbers.
   const [directive = '', named] = /^"?sep=(.)"?(?=\n)/i.exec(whole) ?? [];
-  const text = whole.slice(directive.length).replace(/^[ \t]*#.*$/gm, '');
+  const text = whole.slice(directive.length).replace(NOT_A_ROW, '');
+  const delimiter = named ?? separatorOf(text);
   const rows: Row[] = [];
   try {
-    parse(text, {
-      delimiter: named ?? separatorOf(text),
+    parse(delimiter === ' ' ? text.replace(/ {2,}/g, ' ').replace(/^ | $/gm, '') : text, {
+      delimiter,
       record_delimiter: '\n',
       relax_column_count: true,
       relax_quotes: true,
@@ -51,6 +56,8 @@ function separatorOf(text: string): string {
   });
   const best = Math.max(...agreements);
   const [header = ''] = filled;
+  // The `influx` shell lines its columns up with spaces.
+  if (/^ *(\d{10,}|\d{4}-[\d-]+T[\d:.Z+-]+) [^\t;|,]+$/.test(filled.at(-1) ?? '')) return ' ';
   // One column of numbers with decimal commas has no separator at all.
   const isOneColumn = !header.includes(',') && filled.slice(1).every((line) => /^\s*[\d.]+(,\d+)?\s*$/.test(line));
   return isOneColumn ? ';' : (SEPARATORS.find((_, index) => (agreements[index] ?? 0) >= 0.8 * best && best > 0) ?? ',');
