@@ -36,9 +36,15 @@ const vector = (name: string, kind: string): Measure => ({
     !['internal_metrics', 'prometheus_exporter'].includes(labels.get('component_type') ?? ''),
 });
 
+/**
+ * Fluent Bit's plugins that carry no new traffic. Some export its own metrics. An emitter, which a filter such as
+ * `rewrite_tag` or `multiline` adds, and the backlog on disk both take in records that another input has counted.
+ */
+const FLUENT_BIT_INTERNAL = /^(emitter_for_|(emitter|storage_backlog|fluentbit_metrics|prometheus_exporter)\.)/;
+
 const fluentBit = (name: string): Measure => ({
   names: [`fluentbit_${name}_total`],
-  where: (labels) => !/^(fluentbit_metrics|prometheus_exporter)\./.test(labels.get('name') ?? ''),
+  where: (labels) => !FLUENT_BIT_INTERNAL.test(labels.get('name') ?? ''),
 });
 
 const collector = (...names: string[]): Measure => ({
