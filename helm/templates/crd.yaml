@@ -353,6 +353,11 @@ spec:
                             type: string
                             maxLength: 40
                             pattern: ^(?:0|(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$
+                          concurrency:
+                            description: Calls in flight at once; 1 by default. Output keeps the order of input. Above 1, state needs partitionBy.
+                            type: integer
+                            minimum: 1
+                            maximum: 256
                           retries:
                             default: 2
                             description: How often a failed event is tried again.
@@ -522,6 +527,11 @@ spec:
                         description: Something that data passes through and Headwater never touches.
                         type: object
                         properties: {}
+                      partitionBy:
+                        description: "Gives each event a key: an attribute such as subject, or a path such as data.deviceId. A function's state and timers are scoped to it."
+                        type: string
+                        minLength: 1
+                        maxLength: 256
                       placement:
                         description: Where it may run; all must hold. Sources and sinks need one.
                         type: object
@@ -596,6 +606,11 @@ spec:
                             maximum: 1000000000000
                           cpuPerEvent:
                             description: CPU time for one event, at full quality, on a core of speed 1.
+                            type: string
+                            maxLength: 40
+                            pattern: ^(?:0|(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$
+                          waitPerEvent:
+                            description: Time that a call spends waiting and not computing, as for a reply.
                             type: string
                             maxLength: 40
                             pattern: ^(?:0|(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$
@@ -1112,6 +1127,11 @@ spec:
                             maximum: 1000000000000
                           cpuPerEvent:
                             description: CPU time for one event, at full quality, on a core of speed 1.
+                            type: string
+                            maxLength: 40
+                            pattern: ^(?:0|(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$
+                          waitPerEvent:
+                            description: Time that a call spends waiting and not computing, as for a reply.
                             type: string
                             maxLength: 40
                             pattern: ^(?:0|(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$

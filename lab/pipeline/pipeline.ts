@@ -96,7 +96,13 @@ export class LocalPipeline {
 
   /** Makes a pod, which starts at once unless its node is off. */
   add(name: string, options: PodOptions = {}): LocalPod {
-    const { source, sink, container, function: body } = this.#spec.operators.find((each) => each.name === name) ?? {};
+    const {
+      source,
+      sink,
+      container,
+      partitionBy,
+      function: body,
+    } = this.#spec.operators.find((each) => each.name === name) ?? {};
     const { on = this.local, instance = name, salvages, onClaim = salvages !== undefined } = options;
     const address = this.#nextAddress();
     const isRelayed = options.delayMs !== undefined;
@@ -123,6 +129,7 @@ export class LocalPipeline {
         sink,
         container,
         function: body,
+        partitionBy,
       },
       key: this.#key,
       agentUrl: `http://127.0.0.1:${portOf(this.#agent)}`,

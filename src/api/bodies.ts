@@ -105,6 +105,7 @@ export const Sink = exactlyOneOf(
 );
 export type Sink = z.infer<typeof Sink>;
 
+const Concurrency = z.int().min(1).max(256);
 const Retries = z.int().min(0).max(10).default(2).describe('How often a failed event is tried again.');
 
 export const FunctionBody = z.strictObject({
@@ -116,6 +117,9 @@ export const FunctionBody = z.strictObject({
   stateVersion: z.int().min(0).default(0).describe('Raise it to start with empty state.'),
   maxStateBytes: Quantity.default('16Mi').describe('The cap on state and timers together.'),
   timeout: Duration.default('10s').describe('The longest that one call may take.'),
+  concurrency: Concurrency.optional().describe(
+    'Calls in flight at once; 1 by default. Output keeps the order of input. Above 1, state needs partitionBy.',
+  ),
   retries: Retries,
 });
 export type FunctionBody = z.infer<typeof FunctionBody>;
@@ -127,7 +131,7 @@ export const ContainerBody = z.strictObject({
   command: z.array(z.string().max(16384)).max(64).optional().describe("Replaces the image's entry point."),
   args: z.array(z.string().max(16384)).max(64).optional().describe("Replaces the image's arguments."),
   timeout: Duration.default('10s').describe('The longest that one call may take.'),
-  concurrency: z.int().min(1).max(256).default(1).describe('Calls in flight at once. Output keeps the order of input.'),
+  concurrency: Concurrency.default(1).describe('Calls in flight at once. Output keeps the order of input.'),
   retries: Retries,
 });
 export type ContainerBody = z.infer<typeof ContainerBody>;

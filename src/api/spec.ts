@@ -37,6 +37,7 @@ export const Profile = z.strictObject({
   rate: z.number().min(0).max(1e9).optional().describe('Events a second into a source.'),
   eventBytes: z.number().min(0).max(1e12).optional().describe("The mean size of a source's events."),
   cpuPerEvent: Duration.optional().describe('CPU time for one event, at full quality, on a core of speed 1.'),
+  waitPerEvent: Duration.optional().describe('Time that a call spends waiting and not computing, as for a reply.'),
   selectivity: z.number().min(0).max(1e6).optional().describe('Events out over events in; 1 by default.'),
   sizeRatio: z.number().min(0).max(1e9).optional().describe('Size out over size in; 1 by default.'),
   memory: Quantity.optional().describe('The memory that it needs.'),
@@ -59,6 +60,14 @@ export const Operator = exactlyOneOf(
     container: ContainerBody.optional().describe("Any image; Headwater's runtime runs beside it."),
     workload: WorkloadBody.optional().describe('A one-replica Deployment or StatefulSet that you already run.'),
     external: z.strictObject({}).optional().describe('Something that data passes through and Headwater never touches.'),
+    partitionBy: z
+      .string()
+      .min(1)
+      .max(256)
+      .optional()
+      .describe(
+        "Gives each event a key: an attribute such as subject, or a path such as data.deviceId. A function's state and timers are scoped to it.",
+      ),
     placement: OperatorPlacement.optional().describe('Where it may run; all must hold. Sources and sinks need one.'),
     profile: Profile.optional().describe('First guesses, replaced by measurements.'),
     quality: z
@@ -184,6 +193,11 @@ export function failoverAfterSeconds({ failover }: Pick<StreamAppSpec, 'failover
 
 export function bodyKind(operator: Operator): BodyKind {
   return BODIES.find((body) => operator[body] !== undefined) ?? 'external';
+}
+
+/** How many calls of its body may be in flight at once. */
+export function concurrencyOf(operator: Pick<Operator, 'function' | 'container'>): number {
+  return (operator.function ?? operator.container)?.concurrency ?? 1;
 }
 
 /** Whether Headwater runs this operator's pod itself. */

@@ -57,6 +57,7 @@ export const OperatorConfig = z.object({
   sink: Sink.optional(),
   function: FunctionBody.optional(),
   container: ContainerBody.optional(),
+  partitionBy: z.string().optional(),
 });
 export type OperatorConfig = z.infer<typeof OperatorConfig>;
 
@@ -86,8 +87,13 @@ export const OperatorCounters = z.object({
   emittedBytes: Count,
   /** CPU time of the whole process. */
   cpuSeconds: Count,
-  /** Time during which the operator's one core (or all of a container's slots) was at work or wanted to be. */
+  /** Time during which the operator's one core (or all of its `concurrency` slots) was at work or wanted to be. */
   busySeconds: Count,
+  /**
+   * Time that calls of a function or container spent waiting and not computing, summed over the calls, so it can grow
+   * faster than the clock. It covers the same events as `levels`. Absent from a runtime that does not measure it.
+   */
+  waitSeconds: Count.optional(),
   /** For each quality level in use: events processed, the CPU time that they took, and the quality they achieved. */
   levels: z.array(z.object({ level: z.int(), events: Count, serviceSeconds: Count, qualitySum: Count })).max(32),
   /** At a sink: the sum of the latencies from the source, and how many events it covers. */

@@ -81,6 +81,7 @@ export class Meter {
   readonly latency = { seconds: 0, events: 0 };
   onLatency: ((seconds: number) => void) | undefined;
   readonly syncs = { count: 0, seconds: 0 };
+  waitSeconds = 0;
   damagedRecords = 0;
   lastError: (Failure & { atMs: number }) | undefined;
   readonly #losses = new Map<string, Loss>();
@@ -123,7 +124,8 @@ export class Meter {
     if (monotonicMs() - this.#lapMs > IDLE_MS) this.#lap();
   }
 
-  record({ tally, failure, busySeconds = 0, serviceSeconds, latenciesSeconds }: Effects, quality: number): void {
+  record(effects: Effects, quality: number): void {
+    const { tally, failure, busySeconds = 0, waitSeconds = 0, serviceSeconds, latenciesSeconds } = effects;
     const level = this.levels.get(quality) ?? { level: quality, events: 0, serviceSeconds: 0, qualitySum: 0 };
     this.levels.set(quality, level);
     const lapSeconds = this.#lap();
@@ -131,6 +133,7 @@ export class Meter {
     level.events += tally.received - tally.shed;
     level.qualitySum += tally.qualitySum;
     this.#bodyBusySeconds += busySeconds;
+    this.waitSeconds += waitSeconds;
     addTally(this.tally, tally);
     for (const seconds of latenciesSeconds ?? []) {
       this.latency.seconds += seconds;

@@ -38,6 +38,7 @@ export function reporter({ config, directory, meter }: Pod, operator: Lifecycle)
         latencyEvents: meter.latency.events,
         cpuSeconds: cpuSeconds(),
         busySeconds: meter.busySeconds(),
+        waitSeconds: meter.waitSeconds,
         levels: [...meter.levels.values()],
       },
       outputs: [...meter.outputs.values()].flatMap((output) => outputReport(output, log.committed)),

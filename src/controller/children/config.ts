@@ -19,6 +19,7 @@ function configOf(app: AppRef, { instance, operator, salvages }: Configured): Op
     source,
     sink,
     function: operator.function,
+    partitionBy: operator.partitionBy,
     container,
   };
 }

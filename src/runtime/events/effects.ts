@@ -87,6 +87,8 @@ export interface Effects {
   latenciesSeconds: number[] | undefined;
   /** How long the work held the body, if that is not the runtime's own thread. */
   busySeconds?: number;
+  /** How long its calls waited and did not compute, summed over them. */
+  waitSeconds?: number;
   /** What the work cost, if this process's CPU time does not show it. */
   serviceSeconds?: number;
 }
