@@ -648,10 +648,15 @@ spec:
                             minimum: 1
                             maximum: 32
                       latencyTarget:
-                        description: "On a sink: the mean latency from source to sink to stay within."
+                        description: "On a sink: the latency from source to sink to stay within."
                         type: string
                         maxLength: 40
                         pattern: ^(?:0|(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$
+                      latencyPercentile:
+                        description: "On a sink: the percentile that latencyTarget is for. Absent, the target is for the mean."
+                        type: number
+                        minimum: 50
+                        maximum: 99.99
                       minThroughputPercent:
                         description: "On a sink: overrides the app's, for paths into it."
                         type: integer
@@ -911,6 +916,13 @@ spec:
                       enum:
                         - PreferSite
                         - Anywhere
+                    objective:
+                      description: What to minimise among the placements that meet every latencyTarget; Latency by default.
+                      type: string
+                      enum:
+                        - Latency
+                        - Cost
+                        - Energy
                     algorithm:
                       default: mcts
                       description: The search. In the controller, exact falls back on mcts where it would take over 2s.
@@ -1170,6 +1182,16 @@ spec:
                         type: string
                         maxLength: 40
                         pattern: ^(?:0|(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$
+                      measuredPercentileLatency:
+                        description: For a sink with a latencyPercentile, its measured value.
+                        type: string
+                        maxLength: 40
+                        pattern: ^(?:0|(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$
+                      predictedPercentileLatency:
+                        description: For such a sink, the model's figure for the same.
+                        type: string
+                        maxLength: 40
+                        pattern: ^(?:0|(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$
                       quality:
                         description: The level that it works at.
                         type: integer
@@ -1278,7 +1300,7 @@ spec:
                             maxLength: 253
                             description: The node that it goes to.
                     gainPercent:
-                      description: Its predicted gain in aggregate latency.
+                      description: Its predicted gain in the objective.
                       type: number
                     message:
                       type: string

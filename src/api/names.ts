@@ -13,6 +13,9 @@ export const SITE_LABEL = `${GROUP}/site`;
 export const HEADROOM_ANNOTATION = `${GROUP}/headroom-percent`;
 export const SPEED_ANNOTATION = `${GROUP}/speed`;
 export const BANDWIDTH_ANNOTATION = `${GROUP}/wan-bandwidth`;
+export const CORE_PRICE_ANNOTATION = `${GROUP}/price-per-core-hour`;
+export const TRAFFIC_PRICE_ANNOTATION = `${GROUP}/price-per-gigabyte`;
+export const WATTS_ANNOTATION = `${GROUP}/watts-per-core`;
 
 /** On everything that the controller makes for a StreamApp. */
 export const APP_LABEL = `${GROUP}/app`;
@@ -32,6 +35,9 @@ export const NODE_ANNOTATION = `${GROUP}/node`;
 export const ABANDONED_LABEL = `${GROUP}/abandoned`;
 
 export const DEFAULT_HEADROOM_PERCENT = 15;
+
+/** The highest price or wattage. It keeps every sum of them finite. */
+export const MAX_TARIFF = 1e9;
 
 export const LIMITS = { operators: 256, streams: 1024, codeBytes: 256 * 1024, nameLength: 63 } as const;
 

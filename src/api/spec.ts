@@ -19,6 +19,9 @@ export const ALGORITHMS = [
 ] as const;
 export type Algorithm = (typeof ALGORITHMS)[number];
 
+export const OBJECTIVES = ['Latency', 'Cost', 'Energy'] as const;
+export type PlacementObjective = (typeof OBJECTIVES)[number];
+
 export const BODIES = ['source', 'sink', 'function', 'container', 'workload', 'external'] as const;
 export type BodyKind = (typeof BODIES)[number];
 
@@ -77,7 +80,13 @@ export const Operator = exactlyOneOf(
       })
       .optional()
       .describe('Levels of quality that a busy node may choose among.'),
-    latencyTarget: Duration.optional().describe('On a sink: the mean latency from source to sink to stay within.'),
+    latencyTarget: Duration.optional().describe('On a sink: the latency from source to sink to stay within.'),
+    latencyPercentile: z
+      .number()
+      .min(50)
+      .max(99.99)
+      .optional()
+      .describe('On a sink: the percentile that latencyTarget is for. Absent, the target is for the mean.'),
     minThroughputPercent: ThroughputPercent.optional().describe("On a sink: overrides the app's, for paths into it."),
     ...podFields,
   }),
@@ -117,6 +126,10 @@ export const PlacementPolicy = z.strictObject({
     .enum(['PreferSite', 'Anywhere'])
     .default('PreferSite')
     .describe("PreferSite keeps an edge site's own loop at that site, and other sites' operators away from it."),
+  objective: z
+    .enum(OBJECTIVES)
+    .optional()
+    .describe('What to minimise among the placements that meet every latencyTarget; Latency by default.'),
   algorithm: z
     .enum(ALGORITHMS)
     .default('mcts')

@@ -37,6 +37,8 @@ export const OperatorStatus = z.object({
   homePlacement: z.string().max(64).optional().describe('A digest of the placement that chose homeSite.'),
   measuredLatency: Duration.optional().describe('For a sink, the measured mean from source to sink.'),
   predictedLatency: Duration.optional().describe("For a sink, the model's figure for the same."),
+  measuredPercentileLatency: Duration.optional().describe('For a sink with a latencyPercentile, its measured value.'),
+  predictedPercentileLatency: Duration.optional().describe("For such a sink, the model's figure for the same."),
   quality: z.int().optional().describe('The level that it works at.'),
   throughputPercent: z.number().optional().describe('The share of its input that is not shed.'),
   lastError: z
@@ -66,7 +68,7 @@ export type StreamStatus = z.infer<typeof StreamStatus>;
 
 export const Recommendation = z.object({
   migrations: Migrations.describe('The moves of the best plan found.'),
-  gainPercent: z.number().optional().describe('Its predicted gain in aggregate latency.'),
+  gainPercent: z.number().optional().describe('Its predicted gain in the objective.'),
   message: Message.describe('Why it is not being carried out.'),
 });
 export type Recommendation = z.infer<typeof Recommendation>;

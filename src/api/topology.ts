@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { API_VERSION, Labels, Metadata, ObjectName, OperatorName, SiteName, Tier } from './names.ts';
+import { API_VERSION, Labels, MAX_TARIFF, Metadata, ObjectName, OperatorName, SiteName, Tier } from './names.ts';
 import { Toleration } from './pod.ts';
 import { Duration, Quantity } from './units.ts';
 
@@ -12,6 +12,8 @@ export type Taint = z.infer<typeof Taint>;
 
 export const CORDON: Taint = { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' };
 
+const Tariff = z.number().min(0).max(MAX_TARIFF);
+
 export const TopologyNode = z.strictObject({
   name: ObjectName.describe("The node's name."),
   tier: Tier.describe('Its tier.'),
@@ -23,6 +25,12 @@ export const TopologyNode = z.strictObject({
     .strictObject({ cpu: Quantity.optional().describe('Cores.'), memory: Quantity.optional().describe('Bytes.') })
     .optional()
     .describe('What other apps and pods have taken of it.'),
+  pricePerCoreHour: Tariff.optional().describe(
+    'The price of a busy core; 0.03 in the cloud and 0 at the edge by default.',
+  ),
+  wattsPerCore: Tariff.optional().describe(
+    'What a busy core draws above idle; 2.76 in the cloud and 0.8 at the edge by default.',
+  ),
   labels: Labels.optional().describe('Its labels, for nodeSelector.'),
   taints: z.array(Taint).max(64).optional().describe('Its taints. A cordoned node has one.'),
 });
@@ -32,6 +40,8 @@ export const TopologyLink = z.strictObject({
   between: z.tuple([SiteName, SiteName]).describe('Two sites, or one site twice for its own network.'),
   latency: Duration.describe('One way.'),
   bandwidth: Quantity.describe('Bits a second, in each direction.'),
+  reverseBandwidth: Quantity.optional().describe('From the second site to the first, where that differs.'),
+  pricePerGigabyte: Tariff.optional().describe('Either way; 0.12 between sites and 0 inside one by default.'),
 });
 export type TopologyLink = z.infer<typeof TopologyLink>;
 
@@ -49,6 +59,12 @@ export const TopologySpec = z.strictObject({
   nodes: z.array(TopologyNode).min(1).max(20_000).describe('The nodes.'),
   links: z.array(TopologyLink).max(250_000).default([]).describe('Sites with no link cannot exchange events.'),
   hopOverhead: Duration.default('0s').describe('Added by every stream, on one node too.'),
+  eventOverheadBytes: z
+    .number()
+    .min(0)
+    .max(1e6)
+    .optional()
+    .describe('What a link bills for each event beyond its data: envelope, framing and acknowledgement. 0 by default.'),
   restrictions: z
     .array(TopologyRestriction)
     .max(20_000)

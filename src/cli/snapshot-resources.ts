@@ -14,6 +14,8 @@ const NOT_READY: Taint = { key: 'node.kubernetes.io/not-ready', effect: 'NoSched
 
 const round = (value: number): number => significant(value, DIGITS);
 
+const megabits = (bitsPerSecond: number): string => `${round(bitsPerSecond / 1e6)}M`;
+
 function bytes(amount: number): string {
   const whole = Math.ceil(amount);
   if (whole > 0 && whole % 2 ** 20 === 0) return `${whole / 2 ** 20}Mi`;
@@ -33,21 +35,33 @@ export function topologyOf(name: string, live: LiveTopology, situation?: Situati
       cpu: node.cores,
       memory: bytes(node.memoryBytes),
       reserved: { cpu: round(node.reservedCores), memory: bytes(node.reservedBytes) },
+      ...(node.pricePerCoreHour !== undefined && { pricePerCoreHour: node.pricePerCoreHour }),
+      ...(node.wattsPerCore !== undefined && { wattsPerCore: node.wattsPerCore }),
       ...(Object.keys(node.labels).length > 0 && { labels: node.labels }),
       ...(taints.length > 0 && { taints }),
     };
   });
-  const links = live.links.map(({ between: [a, b], latencySeconds, bitsPerSecond }) => ({
-    between: [a, b] satisfies [string, string],
-    latency: formatSeconds(latencySeconds, DIGITS),
-    bandwidth: `${round(bitsPerSecond / 1e6)}M`,
-  }));
+  const links = live.links.map(
+    ({ between: [a, b], latencySeconds, bitsPerSecond, reverseBitsPerSecond, pricePerGigabyte }) => ({
+      between: [a, b] satisfies [string, string],
+      latency: formatSeconds(latencySeconds, DIGITS),
+      bandwidth: megabits(bitsPerSecond),
+      ...(reverseBitsPerSecond !== undefined && { reverseBandwidth: megabits(reverseBitsPerSecond) }),
+      ...(pricePerGigabyte !== undefined && { pricePerGigabyte }),
+    }),
+  );
   const hopOverhead = formatSeconds(live.hopOverheadSeconds, DIGITS);
   return {
     apiVersion: API_VERSION,
     kind: 'Topology',
     metadata: { name },
-    spec: { nodes, links, hopOverhead, ...(restrictions.length > 0 && { restrictions }) },
+    spec: {
+      nodes,
+      links,
+      hopOverhead,
+      ...(live.eventOverheadBytes !== undefined && { eventOverheadBytes: live.eventOverheadBytes }),
+      ...(restrictions.length > 0 && { restrictions }),
+    },
   };
 }
 
@@ -79,6 +93,9 @@ export function statusOf({ pipeline, operators, status }: Facts): StreamAppStatu
         rate: profile.eventsPerSecond && round(profile.eventsPerSecond),
         eventBytes: profile.eventBytes && round(profile.eventBytes),
         cpuPerEvent: formatSeconds(profile.cpuSecondsPerEvent, DIGITS),
+        ...(profile.waitSecondsPerEvent !== undefined && {
+          waitPerEvent: formatSeconds(profile.waitSecondsPerEvent, DIGITS),
+        }),
         selectivity: round(profile.selectivity),
         sizeRatio: round(profile.sizeRatio),
         memory: bytes(profile.memoryBytes),

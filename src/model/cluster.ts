@@ -13,6 +13,9 @@ export interface ClusterNode {
   /** What other apps and pods have taken. */
   readonly reservedCores: number;
   readonly reservedBytes: number;
+  /** Absent, those of its tier apply; see `tariffs.ts`. */
+  readonly pricePerCoreHour?: number | undefined;
+  readonly wattsPerCore?: number | undefined;
   readonly labels: Readonly<Record<string, string>>;
   readonly taints: readonly Taint[];
 }
@@ -22,8 +25,10 @@ export interface Link {
   readonly between: readonly [string, string];
   /** One way. */
   readonly latencySeconds: number;
-  /** In each direction. */
+  /** From the first site to the second and, unless `reverseBitsPerSecond` is given, back. */
   readonly bitsPerSecond: number;
+  readonly reverseBitsPerSecond?: number | undefined;
+  readonly pricePerGigabyte?: number | undefined;
 }
 
 /**
@@ -34,28 +39,49 @@ export interface Cluster {
   readonly nodes: readonly ClusterNode[];
   readonly links: readonly Link[];
   readonly hopOverheadSeconds: number;
+  /** What a link bills for each event beyond its data. */
+  readonly eventOverheadBytes?: number | undefined;
 }
 
-export function clusterOf({ nodes, links, hopOverhead }: TopologySpec): Cluster {
+export function clusterOf({ nodes, links, hopOverhead, eventOverheadBytes }: TopologySpec): Cluster {
   return {
-    nodes: nodes.map(({ name, tier, site, speed, cpu, memory, reserved, labels = {}, taints = [] }) => ({
-      name,
-      tier,
-      site,
-      speed,
-      cores: parseQuantity(cpu),
-      memoryBytes: parseQuantity(memory),
-      reservedCores: parseQuantity(reserved?.cpu ?? 0),
-      reservedBytes: parseQuantity(reserved?.memory ?? 0),
-      labels,
-      taints,
-    })),
-    links: links.map(({ between, latency, bandwidth }) => ({
+    nodes: nodes.map(
+      ({
+        name,
+        tier,
+        site,
+        speed,
+        cpu,
+        memory,
+        reserved,
+        labels = {},
+        taints = [],
+        pricePerCoreHour,
+        wattsPerCore,
+      }) => ({
+        name,
+        tier,
+        site,
+        speed,
+        cores: parseQuantity(cpu),
+        memoryBytes: parseQuantity(memory),
+        reservedCores: parseQuantity(reserved?.cpu ?? 0),
+        reservedBytes: parseQuantity(reserved?.memory ?? 0),
+        pricePerCoreHour,
+        wattsPerCore,
+        labels,
+        taints,
+      }),
+    ),
+    links: links.map(({ between, latency, bandwidth, reverseBandwidth, pricePerGigabyte }) => ({
       between,
       latencySeconds: parseSeconds(latency),
       bitsPerSecond: parseQuantity(bandwidth),
+      reverseBitsPerSecond: reverseBandwidth === undefined ? undefined : parseQuantity(reverseBandwidth),
+      pricePerGigabyte,
     })),
     hopOverheadSeconds: parseSeconds(hopOverhead),
+    eventOverheadBytes,
   };
 }
 
@@ -68,7 +94,10 @@ export function findNode({ nodes }: Cluster, name: string | undefined): ClusterN
   return name === undefined ? undefined : index.get(name);
 }
 
-/** The links of a site, by the site at the other end. A link with no bandwidth is no link. */
+/**
+ * The links that leave a site, by the site at the other end. Each one's `bitsPerSecond` is for that direction. A link
+ * with no bandwidth is no link.
+ */
 export function linksOf({ links }: Cluster, site: string): ReadonlyMap<string, Link> {
   let index = linkIndexes.get(links);
   if (!index) linkIndexes.set(links, (index = indexLinks(links)));
@@ -85,9 +114,22 @@ function indexLinks(links: readonly Link[]): Map<string, Map<string, Link>> {
     index.set(from, (index.get(from) ?? new Map<string, Link>()).set(to, link));
   };
   for (const link of links) {
-    if (link.bitsPerSecond <= 0) continue;
-    add(link.between[0], link.between[1], link);
-    add(link.between[1], link.between[0], link);
+    const [first, second] = link.between;
+    const back = reversed(link);
+    if (link.bitsPerSecond <= 0 || back.bitsPerSecond <= 0) continue;
+    add(second, first, back);
+    add(first, second, link);
   }
   return index;
+}
+
+function reversed(link: Link): Link {
+  const { between, bitsPerSecond, reverseBitsPerSecond } = link;
+  if (reverseBitsPerSecond === undefined) return link;
+  return {
+    ...link,
+    between: [between[1], between[0]],
+    bitsPerSecond: reverseBitsPerSecond,
+    reverseBitsPerSecond: bitsPerSecond,
+  };
 }

@@ -2,8 +2,10 @@ import {
   bodyKind,
   type BodyKind,
   type Carries,
+  concurrencyOf,
   type Operator,
   type OperatorPlacement,
+  type PlacementObjective,
   type Profile,
   type StreamAppSpec,
   streamId,
@@ -21,6 +23,8 @@ export interface OperatorProfile {
   readonly eventBytes?: number | undefined;
   /** On a core of speed 1. */
   readonly cpuSecondsPerEvent: number;
+  /** Time in which an event holds one of the operator's slots, and no core. It is the same on every node. */
+  readonly waitSecondsPerEvent?: number | undefined;
   /** Events out over events in. */
   readonly selectivity: number;
   /** Size out over size in. */
@@ -37,7 +41,13 @@ export interface PipelineOperator {
   readonly isSink: boolean;
   readonly placement: OperatorPlacement;
   readonly profile: OperatorProfile;
+  /** How many events it works on at once; 1 if absent. */
+  readonly concurrency?: number | undefined;
+  /** Its `limits.cpu`. */
+  readonly limitCores?: number | undefined;
   readonly latencyTargetSeconds?: number | undefined;
+  /** From 50 to 99.99. Absent, the target is for the mean. */
+  readonly latencyPercentile?: number | undefined;
 }
 
 export interface PipelineStream {
@@ -50,6 +60,8 @@ export interface PipelineStream {
 
 export interface PipelinePolicy {
   readonly locality: 'PreferSite' | 'Anywhere';
+  /** `Latency` if absent. */
+  readonly objective?: PlacementObjective | undefined;
   /** The highest utilization allowed of a node's CPU and of a link, from 0 to 1. */
   readonly maxUtilization: number;
   readonly maxMoves?: number | undefined;
@@ -70,7 +82,7 @@ export function pipelineOf(spec: StreamAppSpec, status?: StreamAppStatus): Pipel
   const [senders, receivers] = [new Set(routes.map(({ from }) => from)), new Set(routes.map(({ to }) => to))];
   const profiles = new Map(status?.operators?.map(({ name, profile }) => [name, profile]));
   const shares = new Map(status?.streams?.map((stream) => [streamId(stream), stream.profile?.probability]));
-  const { locality, maxUtilizationPercent, maxMoves, wanCostPerMegabit = '0' } = spec.placement;
+  const { locality, objective, maxUtilizationPercent, maxMoves, wanCostPerMegabit = '0' } = spec.placement;
   return {
     operators: tasks.map((task) => {
       const { operator } = task;
@@ -81,7 +93,10 @@ export function pipelineOf(spec: StreamAppSpec, status?: StreamAppStatus): Pipel
         isSink: operator.sink !== undefined || !senders.has(task),
         placement: operator.placement ?? {},
         profile: profileOf(operator, profiles.get(operator.name)),
+        concurrency: concurrencyOf(operator),
+        limitCores: limitCoresOf(operator),
         latencyTargetSeconds: operator.latencyTarget === undefined ? undefined : parseSeconds(operator.latencyTarget),
+        latencyPercentile: operator.latencyPercentile,
       };
     }),
     streams: routes.map(({ stream }) => ({
@@ -92,6 +107,7 @@ export function pipelineOf(spec: StreamAppSpec, status?: StreamAppStatus): Pipel
     })),
     policy: {
       locality,
+      objective,
       maxUtilization: maxUtilizationPercent / 100,
       maxMoves,
       wanSecondsPerMegabit: parseSeconds(wanCostPerMegabit),
@@ -99,12 +115,19 @@ export function pipelineOf(spec: StreamAppSpec, status?: StreamAppStatus): Pipel
   };
 }
 
+/** Kubernetes takes a limit of zero for none. */
+function limitCoresOf({ resources }: Operator): number | undefined {
+  return parseQuantity(resources?.limits?.cpu ?? 0) || undefined;
+}
+
 function profileOf({ profile: guess = {}, source, resources }: Operator, measured: Profile = {}): OperatorProfile {
   const usedBytes = parseQuantity(measured.memory ?? guess.memory ?? 0);
+  const wait = measured.waitPerEvent ?? guess.waitPerEvent;
   return {
     eventsPerSecond: measured.rate ?? guess.rate ?? source?.generator?.rate,
     eventBytes: measured.eventBytes ?? guess.eventBytes ?? source?.generator?.eventBytes,
     cpuSecondsPerEvent: parseSeconds(measured.cpuPerEvent ?? guess.cpuPerEvent ?? '0'),
+    ...(wait !== undefined && { waitSecondsPerEvent: parseSeconds(wait) }),
     selectivity: measured.selectivity ?? guess.selectivity ?? 1,
     sizeRatio: measured.sizeRatio ?? guess.sizeRatio ?? 1,
     memoryBytes: Math.max(usedBytes, parseQuantity(resources?.requests?.memory ?? 0)),

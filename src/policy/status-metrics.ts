@@ -69,11 +69,12 @@ function formatLatencies({ measuredSeconds, predictedSeconds }: Latencies): Writ
 }
 
 function parseProfile(profile: Profile = {}): Partial<OperatorProfile> {
-  const { rate, eventBytes, cpuPerEvent, selectivity, sizeRatio, memory } = profile;
+  const { rate, eventBytes, cpuPerEvent, waitPerEvent, selectivity, sizeRatio, memory } = profile;
   return knownFigures({
     eventsPerSecond: rate,
     eventBytes,
     cpuSecondsPerEvent: ifDefined(cpuPerEvent, parseSeconds),
+    waitSecondsPerEvent: ifDefined(waitPerEvent, parseSeconds),
     selectivity,
     sizeRatio,
     memoryBytes: ifDefined(memory, parseQuantity),
@@ -83,12 +84,14 @@ function parseProfile(profile: Profile = {}): Partial<OperatorProfile> {
 /** Each figure is held within the bounds of the schema. */
 function formatProfile(profile: Partial<OperatorProfile>): Profile | undefined {
   if (Object.keys(profile).length === 0) return undefined;
-  const { eventsPerSecond, eventBytes, cpuSecondsPerEvent, selectivity, sizeRatio, memoryBytes } = profile;
+  const { eventsPerSecond, eventBytes, cpuSecondsPerEvent, waitSecondsPerEvent, selectivity, sizeRatio, memoryBytes } =
+    profile;
   const within = (value: number, most: number): number => Math.min(most, significant(value));
   return {
     ...(eventsPerSecond !== undefined && { rate: within(eventsPerSecond, 1e9) }),
     ...(eventBytes !== undefined && { eventBytes: within(eventBytes, 1e12) }),
     ...(cpuSecondsPerEvent !== undefined && { cpuPerEvent: formatSeconds(cpuSecondsPerEvent) }),
+    ...(waitSecondsPerEvent !== undefined && { waitPerEvent: formatSeconds(waitSecondsPerEvent) }),
     ...(selectivity !== undefined && { selectivity: within(selectivity, 1e6) }),
     ...(sizeRatio !== undefined && { sizeRatio: within(sizeRatio, 1e9) }),
     ...(memoryBytes !== undefined && { memory: formatBytes(memoryBytes) }),

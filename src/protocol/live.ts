@@ -36,11 +36,15 @@ const Pipeline = z.object({
           eventsPerSecond: z.number().optional(),
           eventBytes: z.number().optional(),
           cpuSecondsPerEvent: z.number(),
+          waitSecondsPerEvent: z.number().optional(),
           selectivity: z.number(),
           sizeRatio: z.number(),
           memoryBytes: z.number(),
         }),
+        concurrency: z.number().optional(),
+        limitCores: z.number().optional(),
         latencyTargetSeconds: z.number().optional(),
+        latencyPercentile: z.number().optional(),
       }),
     )
     .readonly(),
@@ -49,6 +53,7 @@ const Pipeline = z.object({
     .readonly(),
   policy: z.object({
     locality: PlacementPolicy.shape.locality,
+    objective: PlacementPolicy.shape.objective,
     maxUtilization: z.number(),
     maxMoves: z.number().optional(),
     wanSecondsPerMegabit: z.number(),
@@ -64,6 +69,8 @@ const LiveNode = z.object({
   memoryBytes: z.number(),
   reservedCores: z.number(),
   reservedBytes: z.number(),
+  pricePerCoreHour: z.number().optional(),
+  wattsPerCore: z.number().optional(),
   labels: z.record(z.string(), z.string()),
   taints: z.array(Taint).readonly(),
   /** How its tier and site were told, and which of its annotations are ignored. */
@@ -81,6 +88,8 @@ const LiveLink = z.object({
   between: z.tuple([z.string(), z.string()]).readonly(),
   latencySeconds: z.number(),
   bitsPerSecond: z.number(),
+  reverseBitsPerSecond: z.number().optional(),
+  pricePerGigabyte: z.number().optional(),
   isGuess: z.boolean().optional(),
 });
 
@@ -88,6 +97,7 @@ const LiveTopology = z.object({
   nodes: z.array(LiveNode).readonly(),
   links: z.array(LiveLink).readonly(),
   hopOverheadSeconds: z.number(),
+  eventOverheadBytes: z.number().optional(),
 });
 export type LiveTopology = z.infer<typeof LiveTopology>;
 

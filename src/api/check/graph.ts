@@ -117,7 +117,7 @@ function* roleProblems(operator: Operator, wiring: Wiring): Iterable<Problem> {
     yield { path: ['placement'], message };
   }
 
-  for (const field of ['latencyTarget', 'minThroughputPercent'] as const) {
+  for (const field of ['latencyTarget', 'latencyPercentile', 'minThroughputPercent'] as const) {
     if (operator[field] === undefined || isSink) continue;
     yield { path: [field], message: `"${name}" is not a sink; set ${field} on the sink that it concerns` };
   }

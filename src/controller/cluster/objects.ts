@@ -3,6 +3,7 @@ import * as z from 'zod';
 import {
   APP_UID_LABEL,
   BANDWIDTH_ANNOTATION,
+  CORE_PRICE_ANNOTATION,
   DIGEST_ANNOTATION,
   FIELD_MANAGER,
   HEADROOM_ANNOTATION,
@@ -10,6 +11,8 @@ import {
   INTENT_ANNOTATION,
   OPERATOR_LABEL,
   SPEED_ANNOTATION,
+  TRAFFIC_PRICE_ANNOTATION,
+  WATTS_ANNOTATION,
   TEMPLATE_ANNOTATION,
 } from '../../api/names.ts';
 import { parseQuantity, Quantity } from '../../api/units.ts';
@@ -81,6 +84,9 @@ export const NodeObject = z
         headroomPercent: annotations[HEADROOM_ANNOTATION],
         speed: annotations[SPEED_ANNOTATION],
         bandwidth: annotations[BANDWIDTH_ANNOTATION],
+        pricePerCoreHour: annotations[CORE_PRICE_ANNOTATION],
+        pricePerGigabyte: annotations[TRAFFIC_PRICE_ANNOTATION],
+        wattsPerCore: annotations[WATTS_ANNOTATION],
       },
     };
   });

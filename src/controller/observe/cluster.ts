@@ -8,7 +8,7 @@ import type { NodeObject, PodObject } from '../cluster/objects.ts';
 import type { AppRef } from '../cluster/view.ts';
 import { adoptedPodsOf } from '../workloads/adoption.ts';
 import type { Scope } from './scope.ts';
-import type { KnownNode } from './sites.ts';
+import { type KnownNode, pricePerGigabyte } from './sites.ts';
 import type { World } from './world.ts';
 
 const OUTAGE_TAINTS = new Set(['node.kubernetes.io/not-ready', 'node.kubernetes.io/unreachable']);
@@ -37,7 +37,9 @@ export function observeCluster(world: World, viewpoint: Viewpoint): ClusterObser
   const selected = new Set(spec.operators.flatMap(({ placement }) => Object.keys(placement?.nodeSelector ?? {})));
   const links = scope.pairs.flatMap((pair) => {
     const link = world.survey.link(pair);
-    return link ? [{ ...link, between: [pair[0].name, pair[1].name] as const }] : [];
+    return link
+      ? [{ ...link, between: [pair[0].name, pair[1].name] as const, pricePerGigabyte: pricePerGigabyte(...pair) }]
+      : [];
   });
   const own = { ...viewpoint, adoptedPods: adoptedPodsOf(world, app, spec) };
   const hosts = nodes.map((node) => ({ node, reserved: reservedOn(world, node.name, own) }));
@@ -46,9 +48,10 @@ export function observeCluster(world: World, viewpoint: Viewpoint): ClusterObser
   );
   const topology: Cluster = {
     nodes: hosts.map((host) => topologyNode(world, host, selected, spec)),
-    links: links.map(({ between, latencySeconds, bitsPerSecond }) => ({
+    links: links.map(({ between, latencySeconds, bitsPerSecond, pricePerGigabyte }) => ({
       between,
       latencySeconds,
+      pricePerGigabyte,
       bitsPerSecond: Math.max(
         bitsPerSecond - world.ledger.othersOnLink(app.uid, ...between),
         bitsPerSecond * LEAST_LINK_SHARE,
@@ -83,6 +86,8 @@ function topologyNode(
     memoryBytes: object.allocatable.memory,
     reservedCores: reserved.cpuCores + headroomShare * object.allocatable.cpu,
     reservedBytes: reserved.memoryBytes,
+    pricePerCoreHour: node.pricePerCoreHour,
+    wattsPerCore: node.wattsPerCore,
     labels: Object.fromEntries(Object.entries(labels).filter(([key]) => selected.has(key))),
     taints: taintsOf(object),
   };

@@ -1,9 +1,13 @@
 import {
   BANDWIDTH_ANNOTATION,
+  CORE_PRICE_ANNOTATION,
   DEFAULT_HEADROOM_PERCENT,
   HEADROOM_ANNOTATION,
+  MAX_TARIFF,
   SPEED_ANNOTATION,
   type Tier,
+  TRAFFIC_PRICE_ANNOTATION,
+  WATTS_ANNOTATION,
 } from '../../api/names.ts';
 import type { OperatorPlacement } from '../../api/spec.ts';
 import { parseQuantity, Quantity } from '../../api/units.ts';
@@ -19,6 +23,10 @@ export interface KnownNode extends Recognition, NodeCondition {
   headroomPercent: number;
   speedOverride: number | undefined;
   wanBitsPerSecondOverride: number | undefined;
+  pricePerCoreHour: number | undefined;
+  /** For its site's uplink. */
+  pricePerGigabyte: number | undefined;
+  wattsPerCore: number | undefined;
   /** The annotations that are ignored, and why. */
   complaints: string[];
 }
@@ -82,6 +90,7 @@ export function describeNode(object: NodeObject): KnownNode {
     return undefined;
   };
   const isPositive = (value: number): boolean => value > 0;
+  const isTariff = (value: number): boolean => value <= MAX_TARIFF;
   return {
     ...recognise({ labels: metadata.labels, kernelVersion, providerID }),
     name: metadata.name,
@@ -95,6 +104,24 @@ export function describeNode(object: NodeObject): KnownNode {
       DEFAULT_HEADROOM_PERCENT,
     speedOverride: read(SPEED_ANNOTATION, overrides.speed, isPositive, 'a number above zero, as in 0.15'),
     wanBitsPerSecondOverride: read(BANDWIDTH_ANNOTATION, overrides.bandwidth, isPositive, 'bits a second, as in 20M'),
+    pricePerCoreHour: read(CORE_PRICE_ANNOTATION, overrides.pricePerCoreHour, isTariff, 'a plain number, as in 0.03'),
+    pricePerGigabyte: read(
+      TRAFFIC_PRICE_ANNOTATION,
+      overrides.pricePerGigabyte,
+      isTariff,
+      'a plain number, as in 0.12',
+    ),
+    wattsPerCore: read(WATTS_ANNOTATION, overrides.wattsPerCore, isTariff, 'a plain number, as in 0.8'),
     complaints,
   };
+}
+
+/**
+ * The price of a gigabyte between two sites, if either names one. Traffic crosses both uplinks, so their prices add. Where
+ * a site's nodes disagree, the highest counts.
+ */
+export function pricePerGigabyte(a: Site, b: Site): number | undefined {
+  const uplinks = (a === b ? [] : [a, b]).map(({ nodes }) => nodes.flatMap((node) => node.pricePerGigabyte ?? []));
+  const prices = uplinks.filter(({ length }) => length > 0).map((named) => Math.max(...named));
+  return prices.length > 0 ? prices.reduce((total, price) => total + price) : undefined;
 }
