@@ -2,7 +2,7 @@
 import { formatBitRate, formatBytes, significant } from '../api/units.ts';
 import { listMoves } from '../policy/messages.ts';
 import type { WhatIf } from '../ui/explain/what-if.ts';
-import type { Hop, OperatorView, SinkView, View } from '../ui/view.ts';
+import type { Hop, OperatorView, SinkView, View, WaitView } from '../ui/view.ts';
 import { latency, list, sections, targetText } from './report-text.ts';
 import { type Cell, formatTable } from './table.ts';
 
@@ -20,6 +20,7 @@ export function explainText(view: View): string {
   const decisions = view.decisions.map(({ time, reason, message }) => `${time}  ${reason}: ${message}`);
   return sections(
     summary(view),
+    list('Waiting for:', view.waitingFor.map(waitLine)),
     list('The placement breaks these constraints:', view.violations),
     table(['OPERATOR', 'NODE', 'EVENTS/S', 'CORES', 'KNOBS', 'WHY'], view.operators.map(operatorRow)),
     table(
@@ -34,8 +35,10 @@ export function explainText(view: View): string {
   );
 }
 
-function summary({ name, namespace, notice, conditions, activity, recommendation, bottleneck }: View): string {
-  const states = conditions.map(({ type, message }) => (type === 'Ready' ? type : `${type} (${message})`));
+function summary(view: View): string {
+  const { name, namespace, notice, conditions, activity, recommendation, bottleneck } = view;
+  const ready = view.isSuspended ? 'Suspended' : 'Ready';
+  const states = conditions.map(({ type, message }) => (type === 'Ready' ? ready : `${type} (${message})`));
   const gain = recommendation?.gainPercent === undefined ? '' : `, to gain ${figure(recommendation.gainPercent)}%`;
   return [
     `StreamApp ${namespace ?? ''}/${name}: ${states.join(', ') || 'no status yet'}`,
@@ -48,6 +51,10 @@ function summary({ name, namespace, notice, conditions, activity, recommendation
   ]
     .filter((line) => line !== undefined)
     .join('\n');
+}
+
+function waitLine({ node, failoverTime, message }: WaitView): string {
+  return `${node}, ${failoverTime === undefined ? 'with no deadline' : `until ${failoverTime}`}: ${message}`;
 }
 
 function operatorRow({ name, node, why, eventsPerSecond, cpuCores, quality, throughputPercent }: OperatorView): Cell[] {

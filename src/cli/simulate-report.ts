@@ -1,4 +1,5 @@
 import { formatSeconds, significant } from '../api/units.ts';
+import { formatElapsed } from '../simulator/elapsed.ts';
 import type { Replay } from '../simulator/replay.ts';
 import { formatTable } from './table.ts';
 
@@ -26,14 +27,14 @@ export function simulationText(result: Replay): string {
   const time = (seconds: number | undefined): string => (seconds === undefined ? '-' : formatSeconds(seconds));
   const entries = log
     .slice(0, MOST_LOG_LINES)
-    .map((entry) => `${clock(entry.seconds)}  ${entry.reason}: ${entry.message}`);
+    .map((entry) => `${formatElapsed(entry.seconds)}  ${entry.reason}: ${entry.message}`);
   if (log.length > MOST_LOG_LINES) entries.push(`and ${log.length - MOST_LOG_LINES} more, which -o json lists`);
   return [
     entries.join('\n'),
     formatTable(
       ['From', 'Load', 'Moves', ...sinks.map(({ name }) => name)],
       timeline.map(({ startSeconds, load, moves, meanSeconds }) => [
-        clock(startSeconds),
+        formatElapsed(startSeconds),
         load.toFixed(2),
         moves,
         ...meanSeconds.map(time),
@@ -50,14 +51,8 @@ export function simulationText(result: Replay): string {
     .join('\n\n');
 }
 
-function summary({ durationSeconds, migrations, sent, lost, sampledPercent }: Replay): string {
-  const totals = `Simulated ${formatSeconds(durationSeconds)}. Moves: ${migrations.length}. Events sent: ${sent}. Lost with a node: ${lost}.`;
+function summary({ durationSeconds, migrations, sent, lost, stateResets, sampledPercent }: Replay): string {
+  const totals = `Simulated ${formatSeconds(durationSeconds)}. Moves: ${migrations.length}. Events sent: ${sent}. Lost with a node: ${lost}. State resets: ${stateResets}.`;
   if (sampledPercent >= 100) return totals;
   return `${totals}\nEvents were simulated for ${significant(sampledPercent, 2)}% of the time, so backlogs are understated; --events raises that.`;
-}
-
-function clock(seconds: number): string {
-  const whole = Math.round(seconds);
-  const parts = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60, whole % 60];
-  return parts.map((part) => String(part).padStart(2, '0')).join(':');
 }

@@ -26,9 +26,9 @@ export function capacitiesOf(
   nowSeconds: number,
 ): Capacities {
   const hosts = pipeline.operators.map(({ name }) => world.hostOf(name, nowSeconds));
-  const cores = pipeline.operators.map(({ profile }, index): Demand => {
+  const cores = pipeline.operators.map(({ profile, isSource }, index): Demand => {
     const host = hosts[index];
-    if (!host) return NOTHING;
+    if (!host || (isSource && world.isSuspended)) return NOTHING;
     const amount = load * profile.cpuSecondsPerEvent * (flow.operators[index]?.eventsPerSecond ?? 0);
     return { resource: host, amount, total: spareCores(host) * host.speed, alone: operatorSpeed(host) };
   });

@@ -1,10 +1,11 @@
 // Plays a load curve and a script against an app, and sums up what came of it.
-import type { Migration } from '../api/progress.ts';
+import type { Migration, NodeWait } from '../api/progress.ts';
 import { parseSeconds } from '../api/units.ts';
 import type { Note } from '../policy/decision.ts';
 import { sum } from '../model/estimators.ts';
 import { flowOf } from '../model/flow.ts';
 import { type Pipeline, pipelineOf } from '../model/pipeline.ts';
+import { withElapsedTimes } from './elapsed.ts';
 import { Histogram } from './histogram.ts';
 import { enact, type Script } from './script.ts';
 import { type Setup, Simulation } from './simulation.ts';
@@ -40,6 +41,9 @@ export interface Replay {
   /** The script's incidents and the controller's decisions. */
   log: (Note & { seconds: number })[];
   placement: Record<string, string>;
+  /** The failover waits that are still running at the end. Their times, like those in `log`, are from the start. */
+  waitingFor: NodeWait[];
+  isSuspended: boolean;
   stalled?: Note;
 }
 
@@ -92,7 +96,12 @@ export function replay(setup: Setup, options: ReplayOptions): Replay {
     act();
   }
 
-  const decisions = simulation.records.map(({ seconds, reason, message }) => ({ seconds, reason, message }));
+  const decisions = simulation.records.map(({ seconds, reason, message }) => ({
+    seconds,
+    reason,
+    message: withElapsedTimes(message),
+  }));
+  const waits = simulation.decision?.status.progress?.waitingFor ?? [];
   return {
     durationSeconds,
     sampledPercent: 100 * sampledShare,
@@ -110,6 +119,11 @@ export function replay(setup: Setup, options: ReplayOptions): Replay {
     migrations: simulation.moves,
     log: [...incidents, ...decisions].sort((a, b) => a.seconds - b.seconds),
     placement: Object.fromEntries(simulation.placement),
+    waitingFor: waits.map((wait) => ({
+      ...wait,
+      failoverTime: wait.failoverTime && withElapsedTimes(wait.failoverTime),
+    })),
+    isSuspended: simulation.spec.suspend ?? false,
     stalled: simulation.decision?.stalled,
   };
 }

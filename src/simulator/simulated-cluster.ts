@@ -100,7 +100,7 @@ export class SimulatedCluster {
     let hasChanged = this.heartbeats.advanceTo(nowSeconds, this.cluster.nodes, isHeard);
     for (const [operator, pod] of this.#pods) {
       const { pinnedNode } = pod;
-      if (this.isSuspended && pod.activeNode === pinnedNode && this.isUp(pinnedNode)) this.#endPod(operator, pod);
+      if (this.#stopsPods && pod.activeNode === pinnedNode && this.isUp(pinnedNode)) this.#endPod(operator, pod);
       const node = this.#startingNode(operator, pod);
       pod.readySeconds = node === undefined ? undefined : (pod.readySeconds ?? nowSeconds + POD_START_SECONDS);
       if (node === undefined || nowSeconds < (pod.readySeconds ?? Infinity)) continue;
@@ -172,6 +172,11 @@ export class SimulatedCluster {
     };
   }
 
+  /** With no claims, a suspension only pauses the sources, since the pods' state would go with them. */
+  get #stopsPods(): boolean {
+    return this.isSuspended && this.hasClaims;
+  }
+
   #isHeard(name: string, daemon: Daemon): boolean {
     if (this.#stopped.has(name) || this.#stoppedDaemons[daemon].has(name)) return false;
     return this.#cutOff.size === 0 || !this.#cutOff.has(findNode(this.cluster, name)?.site ?? '');
@@ -179,7 +184,7 @@ export class SimulatedCluster {
 
   /** Where an operator's next pod is starting, if one can. A log with no pod gets one first, to hand it over. */
   #startingNode(operator: string, { pinnedNode, activeNode, logNode }: Pod): string | undefined {
-    if (activeNode === pinnedNode || (this.isSuspended && activeNode === undefined)) return undefined;
+    if (activeNode === pinnedNode || (this.#stopsPods && activeNode === undefined)) return undefined;
     const node = activeNode === undefined ? (logNode ?? pinnedNode) : pinnedNode;
     const isReachable = this.isUp(node) && this.#isHeard(activeNode ?? node, 'agent');
     return isReachable && this.canStart(operator, node) ? node : undefined;

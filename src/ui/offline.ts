@@ -54,7 +54,7 @@ export function planPage(app: StreamApp, problem: PlacementProblem, plan: Plan, 
 }
 
 export function simulationPage(app: StreamApp, cluster: Cluster, replay: Replay): PageData {
-  const { durationSeconds, timeline, migrations, log, sent, lost, sampledPercent } = replay;
+  const { durationSeconds, timeline, migrations, log, sent, lost, stateResets, sampledPercent } = replay;
   const sampling =
     sampledPercent < 100
       ? `Events ran for ${significant(sampledPercent, 2)}% of the time, so backlogs are understated. `
@@ -71,6 +71,7 @@ export function simulationPage(app: StreamApp, cluster: Cluster, replay: Replay)
   const view = explain({
     ...facts,
     source: 'simulation',
+    status: { ...facts.status, progress: { waitingFor: replay.waitingFor } },
     notice:
       `Simulated for ${formatSeconds(durationSeconds)}. The placement and the latencies are those at the end. ${sampling}` +
       "Predictions are for the Topology as given, at the profiles' rates.",
@@ -80,12 +81,13 @@ export function simulationPage(app: StreamApp, cluster: Cluster, replay: Replay)
     })),
     holding: replay.stalled ?? {
       reason: 'Ended',
-      message: `moves: ${migrations.length}; events sent: ${sent}; lost with a node: ${lost}`,
+      message: `moves: ${migrations.length}; events sent: ${sent}; lost with a node: ${lost}; state resets: ${stateResets}`,
     },
   });
   return {
     view: {
       ...view,
+      isSuspended: replay.isSuspended,
       decisions: log.map(({ seconds, ...note }) => ({ ...note, time: formatSeconds(Math.round(seconds)) })),
     },
     history: { sinks, moves: migrations.map(({ seconds, ...move }) => ({ ...move, atSeconds: seconds })) },

@@ -12,8 +12,12 @@ export interface View {
   notice?: string;
   /** The conditions whose status is True. */
   conditions: (Note & { type: string })[];
+  /** It takes no events, as `spec.suspend` asks. */
+  isSuspended: boolean;
   /** What placement is doing now, or why it does nothing. */
   activity: Note;
+  /** The nodes that may hold operators' logs, and are waited for before a failover. */
+  waitingFor: WaitView[];
   /** The best plan that is known and is not being carried out. */
   recommendation?: { migrations: Move[]; gainPercent?: number };
   aggregateLatencySeconds?: Seconds;
@@ -39,6 +43,13 @@ export interface Move {
   operator: string;
   from: string;
   to: string;
+}
+
+export interface WaitView extends Note {
+  node: string;
+  operators: string[];
+  /** When the node is given up. Absent while the wait has no end. */
+  failoverTime?: string;
 }
 
 export interface Bottleneck {

@@ -64,6 +64,16 @@ test("a simulation's page charts each sink, marks each move, and lists the incid
   expect(await page.locator('#decisions li').count()).toBe(result.log.length);
 });
 
+test('the page says which node is waited for, and until when', async () => {
+  const flags = ['--script=-', '--duration=25m', '--events=50000'];
+  const { page } = await written(
+    ['simulate', APP, '--topology', TOPOLOGY, ...flags],
+    '- { at: 1155s, stopNode: plant-a-2 }',
+  );
+  const card = await page.locator('.card', { hasText: 'Waiting for' }).textContent();
+  expect(card).toMatch(/plant-a-2, until 00:30:00: it is not Ready.*"detect"/);
+});
+
 test('among 100 operators, one can be found by name and its paths traced', async () => {
   const app = pipeline('fleet', (spec) => {
     spec.operators.splice(1, 1);

@@ -9,12 +9,13 @@ function simulate(flags: string[], input = '') {
   return headwater(['simulate', example('app'), '--topology', example('topology'), '--events=100000', ...flags], input);
 }
 
-test('a scripted node loss moves its operators', async () => {
-  const { status, stdout } = await simulate(['--script', example('incidents'), '--duration=25m', '-o', 'json']);
-  const { placement, log } = JSON.parse(stdout);
+test('a scripted node loss moves its operators, once the node has been waited for', async () => {
+  const { status, stdout } = await simulate(['--script', example('incidents'), '--duration=32m', '-o', 'json']);
+  const { placement, log, stateResets } = JSON.parse(stdout);
   expect(status).toBe(0);
-  expect(log).toContainEqual(expect.objectContaining({ reason: 'NodeLost', seconds: 20 * 60 + 45 + 20 }));
+  expect(log).toContainEqual(expect.objectContaining({ reason: 'NodeLost', seconds: 20 * 60 + 45 + 600 }));
   expect(placement.detect).toBe('plant-a-1');
+  expect(stateResets).toBeGreaterThan(0);
 });
 
 test('a load curve sets the length of the run and the load of each period', async () => {

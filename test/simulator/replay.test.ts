@@ -1,4 +1,4 @@
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { StreamAppSpec } from '../../src/api/spec.ts';
 import { evaluate } from '../../src/model/evaluate.ts';
 import { problemOf } from '../../src/model/problem.ts';
@@ -82,6 +82,70 @@ test('a cut delays events and loses none', () => {
   );
   expect(sinks[0].events).toBe(sent);
   expect(sinks[0].p99Seconds).toBeGreaterThan(90);
+});
+
+describe('a script', () => {
+  const placement = { sensor: 'pi-1', clean: 'pi-2', detect: 'pi-2', alarm: 'pi-1' };
+  const claims = { storage: { className: 'local-path' } };
+  const play = (script: object[], more = {}) => {
+    const spec = { ...loop({ initial: 'Planned', minGainPercent: 100, interval: '5m' }), ...more };
+    const setup = { spec, status: { placement }, cluster: clusterWith() };
+    return replay(setup, options({ durationSeconds: 1200, eventBudget: 2000, script: Script.parse(script) }));
+  };
+
+  test.each([
+    ['startAgent', 'startKubelet', 'behind'],
+    ['startKubelet', 'startAgent', 'behind'],
+    ['startAgent', 'startKubelet', 'ahead'],
+    ['startKubelet', 'startAgent', 'ahead'],
+  ])('that heals a site by %s and then %s, with a clock 10 minutes %s, loses no node', (first, second, error) => {
+    const { stateResets, log } = play([
+      { at: '1m', cutSite: 'plant' },
+      { at: '1m', clock: { node: 'pi-1', [error]: '10m' } },
+      ...['pi-1', 'pi-2'].flatMap((node) => [
+        { at: '1m', stopAgent: node },
+        { at: '1m', stopKubelet: node },
+      ]),
+      { at: '135s', restoreSite: 'plant' },
+      { at: '140s', [first]: 'pi-1' },
+      { at: '150s', [second]: 'pi-1' },
+      { at: '5m', [first]: 'pi-2' },
+      { at: '6m', [second]: 'pi-2' },
+    ]);
+    expect(log).toContainEqual(expect.objectContaining({ message: expect.stringContaining('pi-2 is not Ready') }));
+    expect(stateResets).toBe(0);
+  });
+
+  const during = (start: object, end: object) => [
+    { at: '1m', ...start },
+    { at: '6m', ...end },
+  ];
+  const [stop, shutDown, start] = [{ stopNode: 'pi-2' }, { shutDownNode: 'pi-2' }, { startNode: 'pi-2' }];
+
+  test.each([
+    ['a power cut of 5 minutes', 0, {}, during(stop, start)],
+    ['the same, past failover.after', 2, { failover: { after: '1m' } }, during(stop, start)],
+    ['a graceful shutdown', 2, {}, during(shutDown, start)],
+    ['the same, with claims', 0, claims, during(shutDown, start)],
+    ['a suspension', 0, {}, during({ suspend: true }, { suspend: false })],
+    ['the same, with claims', 0, claims, during({ suspend: true }, { suspend: false })],
+  ])('of %s resets %d states', (_, resets, more, script) => {
+    expect(play(script, more).stateResets).toBe(resets);
+  });
+
+  test('that ends during a wait gives the wait, which a new controller has started again', () => {
+    const { waitingFor } = play([
+      { at: '5m', ...stop },
+      { at: '15m', restartController: true },
+    ]);
+    expect(waitingFor).toMatchObject([{ node: 'pi-2', failoverTime: '00:25:40' }]);
+  });
+
+  test('that makes the controller name a time has it counted from the start, and not from 1970', () => {
+    const { log } = play([{ at: '1m', ...stop }]);
+    expect(log).toContainEqual(expect.objectContaining({ message: expect.stringContaining('until 00:11:45') }));
+    expect(JSON.stringify(log)).not.toContain('1970');
+  });
 });
 
 test('past the budget of events, a share of the time is simulated', () => {

@@ -43,6 +43,30 @@ describe('an explanation', () => {
     expect(wanted.smooth).toContain('the best plan found has it on pi-2');
   });
 
+  test('says which nodes are waited for and until when, from the status alone too', () => {
+    const waitingFor = [
+      { node: 'pi-1', reason: 'NodeNotReady', operators: ['sensors', 'smooth'], failoverTime: '2030-01-01T03:10:45Z' },
+      { node: 'pi-3', reason: 'SiteCutOff', operators: ['heavy'] },
+    ];
+    const view = viewOf((facts) => {
+      facts.status.progress = { waitingFor };
+      Object.assign(facts, { source: 'status', topology: undefined });
+    });
+    expect(view).toMatchObject({ waitingFor, activity: { reason: 'NodeNotReady', message: 'waiting for pi-1' } });
+    expect(explainText(view)).toMatch(/pi-1, until 2030-01-01T03:10:45Z: it is not Ready.*"sensors", "smooth"/);
+    expect(explainText(view)).toContain('pi-3, with no deadline: its site is cut off');
+    expect(explainText(viewOf())).not.toContain('Waiting for');
+  });
+
+  test('calls a suspended app so, and not Ready, from the status alone too', () => {
+    const view = viewOf((facts) => {
+      facts.status.conditions = [{ type: 'Ready', status: 'True', reason: 'Suspended', message: 'its state is kept' }];
+      Object.assign(facts, { source: 'status', topology: undefined, holding: undefined });
+    });
+    expect([view.isSuspended, viewOf().isSuspended]).toEqual([true, false]);
+    expect(explainText(view)).toMatch(/: Suspended\nNot moving: its state is kept/);
+  });
+
   test("splits a sink's latency into hops that add up to it, through a join too", () => {
     const { sinks } = viewOf(({ pipeline }) =>
       pipeline.streams.push({ from: 'sensors', to: 'archive', carries: 'Output', probability: 0.3 }),

@@ -11,6 +11,9 @@ import { type Facts, wantedPlan } from './facts.ts';
 import { hopsInto } from './hops.ts';
 import { placementReason, reasonFor } from './reasons.ts';
 import { bounded, Situation } from './situation.ts';
+import { waitsOf } from './waits.ts';
+
+const SUSPENSION_REASONS = new Set(['Suspending', 'Suspended', 'SuspendNeedsStorage']);
 
 export function explain(facts: Facts): View {
   const { name, namespace, source, notice, status, topology } = facts;
@@ -25,7 +28,9 @@ export function explain(facts: Facts): View {
     conditions: (status.conditions ?? [])
       .filter((condition) => condition.status === 'True')
       .map(({ type, reason, message }) => ({ type, reason, message })),
+    isSuspended: suspensionOf(facts) !== undefined,
     activity: activityOf(facts),
+    waitingFor: waitsOf(status),
     recommendation: best && { migrations: [...best.migrations], gainPercent: best.gainPercent },
     aggregateLatencySeconds: situation && bounded(situation.present.aggregateLatencySeconds),
     bottleneck: situation && bottleneckOf(situation),
@@ -39,7 +44,14 @@ export function explain(facts: Facts): View {
   };
 }
 
-function activityOf({ status: { progress, recommendation, conditions }, holding }: Facts): Note {
+/** What the Ready condition says of a suspension, from when the app begins to stop. */
+function suspensionOf({ status: { conditions = [] } }: Facts): Note | undefined {
+  const ready = conditions.find(({ type, reason }) => type === 'Ready' && SUSPENSION_REASONS.has(reason));
+  return ready && { reason: ready.reason, message: ready.message };
+}
+
+function activityOf(facts: Facts): Note {
+  const { progress, recommendation, conditions } = facts.status;
   if (progress?.plan) {
     const { moving, waiting } = progress.plan;
     const parts = [
@@ -48,10 +60,13 @@ function activityOf({ status: { progress, recommendation, conditions }, holding 
     ];
     return { reason: 'Migrating', message: parts.join('; ') };
   }
+  const holding = suspensionOf(facts) ?? facts.holding;
   if (holding) return holding;
   const stalled = conditions?.find(({ type, status }) => type === 'Stalled' && status === 'True');
   if (stalled) return { reason: stalled.reason, message: stalled.message };
   if (recommendation) return { reason: 'Recommendation', message: recommendation.message };
+  const [wait] = waitsOf({ progress });
+  if (wait) return { reason: wait.reason, message: `waiting for ${wait.node}` };
   if (progress?.verification) return { reason: 'Verifying', message: 'the last plan is still on trial' };
   return { reason: 'Unknown', message: 'the status holds no plan and no recommendation' };
 }

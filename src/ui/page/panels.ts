@@ -6,6 +6,7 @@ import { roomOn } from './graph.ts';
 
 const MOST_DECISIONS = 200;
 const MOST_NODES = 200;
+const MOST_WAITS = 3;
 /** With more sinks than this, only the selected one, or else the worst, is split into hops. */
 const MOST_SPLIT_SINKS = 3;
 
@@ -23,13 +24,12 @@ function worstSink({ sinks }: View): SinkView | undefined {
 }
 
 export function conditions(view: View): Child {
-  return view.conditions.map(({ type, reason, message }) =>
-    html(
-      'span',
-      { class: `chip ${type.toLowerCase()}`, title: message },
-      type === 'Ready' ? type : `${type}: ${reason}`,
-    ),
-  );
+  return view.conditions.map(({ type, reason, message }) => {
+    // A suspended app is Ready, for the tools that wait on it, but must not look as if it ran.
+    if (type === 'Ready' && view.isSuspended) return html('span', { class: 'chip', title: message }, reason);
+    const label = type === 'Ready' ? type : `${type}: ${reason}`;
+    return html('span', { class: `chip ${type.toLowerCase()}`, title: message }, label);
+  });
 }
 
 export function notices({ notice, conditions: holding, violations }: View): Child {
@@ -47,7 +47,7 @@ export function notices({ notice, conditions: holding, violations }: View): Chil
 }
 
 export function summary(view: View): Child {
-  const { activity, recommendation, bottleneck, source } = view;
+  const { activity, waitingFor, recommendation, bottleneck, source } = view;
   const card = (title: string, headline: string, tone: string, ...body: Child[]): HTMLElement =>
     html('section', { class: 'card' }, html('h2', {}, title), html('strong', { class: tone }, headline), body);
   const line = (text: string): HTMLElement => html('p', {}, sentence(text));
@@ -66,12 +66,22 @@ export function summary(view: View): Child {
       ),
     card(
       'Placement',
-      state[source === 'status' ? 'live' : source],
+      view.isSuspended ? 'Suspended' : state[source === 'status' ? 'live' : source],
       isMoving ? 'busy' : '',
       line(activity.message),
       moves.length > 0 &&
         line(`the best plan moves ${moves.length > 3 ? `${moves.length} operators` : moves.join(', ')}${gain}`),
     ),
+    waitingFor.length > 0 &&
+      card(
+        'Waiting for',
+        waitingFor.length > MOST_WAITS ? `${waitingFor.length} nodes` : waitingFor.map(({ node }) => node).join(', '),
+        'bad',
+        waitingFor.slice(0, MOST_WAITS).map(({ node, failoverTime, message }) => {
+          const end = failoverTime === undefined ? 'with no deadline' : `until ${moment(failoverTime)}`;
+          return html('p', {}, `${node}, ${end}: ${message}`);
+        }),
+      ),
     bottleneck &&
       card(
         'Bottleneck',

@@ -101,3 +101,12 @@ test.each([
   },
   120_000,
 );
+
+test('the same check catches rules that give a node up a minute early', () => {
+  const early = (observation, nowSeconds) => byNodeHealth(observation, nowSeconds + 60);
+  const { errorInstance } = fc.check(
+    fc.property(faultOrder, (order) => void check(order, early)),
+    { seed: 10, numRuns: 200, endOnFailure: true },
+  );
+  expect(String(errorInstance)).toContain('given up too soon');
+});
