@@ -5,17 +5,23 @@ import { json } from 'node:stream/consumers';
 import { waitFor } from '../../lab/system/wait.ts';
 
 /** `life` tells one process of the function from another. */
-const COUNT = `
+export const COUNT = `
 const life = Math.random();
 export default (event, { state }) => {
   state.set('count', (state.get('count') ?? 0) + 1);
   return { seq: event.data.seq, count: state.get('count'), life };
 };`;
 
-/** An HTTP server at a site that keeps the data of each event. */
+/** An HTTP server at a site that keeps the data of each event. While it is closed, a backlog builds up before it. */
 export async function receiver(space, site) {
   const events = [];
+  let refused;
   const server = createServer((request, response) => {
+    if (refused !== undefined) {
+      refused++;
+      response.writeHead(503, { 'retry-after': '1' }).end();
+      return;
+    }
     json(request).then(
       (data) => events.push(data) && response.end(),
       () => response.destroy(),
@@ -24,6 +30,13 @@ export async function receiver(space, site) {
   return {
     events,
     sink: { http: { url: await space.serve(site, server) } },
+    async close() {
+      refused = 0;
+      await waitFor('a backlog', () => refused >= 3, { timeoutSeconds: 120 });
+    },
+    open() {
+      refused = undefined;
+    },
     untilMore(count = 10) {
       const wanted = events.length + count;
       return waitFor(`${count} more events`, () => events.length >= wanted, { timeoutSeconds: 120 });
@@ -37,14 +50,30 @@ export function expectExact(events) {
   expect(events.map(({ seq, count }) => [seq, count])).toEqual(events.map((_, index) => [index, index + 1]));
 }
 
+/** The same, but for repeats, which a sink may make after it has been killed. */
+export function expectWhole(events) {
+  expectExact([...new Map(events.map((event) => [`${event.seq} ${event.count}`, event])).values()]);
+}
+
+/** The messages of an app's Events with this reason. */
+export async function noticesOf(space, app, reason) {
+  const { items } = await space.get('events', `--field-selector=involvedObject.name=${app},reason=${reason}`);
+  return items.map(({ message }) => message);
+}
+
+export function untilNotice(space, app, reason) {
+  const probe = async () => (await noticesOf(space, app, reason))[0];
+  return waitFor(`the Event ${reason}`, probe, { timeoutSeconds: 180, intervalSeconds: 1 });
+}
+
 /** `sensors -> count -> alarm`, with both ends placed by `ends`. */
-export function countingApp(name, { ends, sink, count = {}, placement = {}, rate = 10, failover }) {
+export function countingApp(name, { ends, sink, count = {}, placement = {}, rate = 10, ...more }) {
   return {
     apiVersion: 'headwater.dev/v1alpha1',
     kind: 'StreamApp',
     metadata: { name },
     spec: {
-      failover,
+      ...more,
       placement: { interval: '2s', ...placement },
       operators: [
         { name: 'sensors', source: { generator: { rate } }, placement: ends },

@@ -1,0 +1,65 @@
+import { describe, expect, test } from '@jest/globals';
+import { ReportHistory } from '../../src/controller/agents/history.ts';
+import { lossesSince, LossTally } from '../../src/controller/agents/losses.ts';
+import { graphOf } from '../../src/controller/children/accepted.ts';
+import { specOf } from '../support/graphs.ts';
+import { reportOf, spool } from '../support/reports.ts';
+
+const context = { nameOf: (instance) => instance, hasErrorStream: false };
+const dropped = (count, more) =>
+  reportOf('a', { losses: [{ unit: 'events', cause: 'full', to: 'out', count }], ...more });
+const counts = (...reports) => lossesSince(...reports, context).map(({ reason, count }) => [reason, count]);
+
+test('a loss is the growth of a total, or the whole of it after a restart', () => {
+  expect(counts(dropped(5), dropped(5))).toEqual([]);
+  expect(counts(dropped(5), dropped(12))).toEqual([['EventsDropped', 7]]);
+  expect(counts(dropped(5), dropped(3, { boot: 'second' }))).toEqual([['EventsDropped', 3]]);
+});
+
+test('events that an operator fails on are lost only if no stream carries its errors', () => {
+  const report = reportOf('a', { counters: { failed: 2, shed: 0 } });
+  expect(counts(undefined, report)).toEqual([['EventsFailed', 2]]);
+  expect(lossesSince(undefined, report, { ...context, hasErrorStream: true })).toEqual([]);
+});
+
+test('the first loss is told at once, and later ones are added up for a minute', () => {
+  const tally = new LossTally();
+  const lose = (count, seconds) => {
+    for (const loss of lossesSince(undefined, dropped(count), context)) tally.add(loss);
+    return tally.takeDue(seconds).map(({ message }) => message.split(':')[0]);
+  };
+  expect([lose(1, 0), lose(20, 30), lose(300, 59), lose(0, 60), lose(0, 500)]).toEqual([
+    ['dropped 1 event on stream a -> out'],
+    [],
+    [],
+    ['dropped 320 events on stream a -> out'],
+    [],
+  ]);
+});
+
+describe('a pod that becomes active', () => {
+  const [, pod] = graphOf({ generation: 1, spec: specOf('in a out') }).pods;
+  const first = reportOf('a', { origin: 'Fresh', stateKeys: 12, outputs: [spool('out', 40)] });
+  const second = (origin) => reportOf('a', { pod: 'a-2', epoch: 2, origin });
+
+  function noticesAfter(status, ...reports) {
+    const history = new ReportHistory(status);
+    return reports.flatMap((report) => history.succession(pod, {}, report));
+  }
+
+  test("without its predecessor's log is reported once, with what that held", () => {
+    expect(noticesAfter({}, first, second('Fresh'), first, second('Fresh'))).toMatchObject([
+      { reason: 'StateLost', message: expect.stringContaining('12 keys of state and 40 unsent events') },
+    ]);
+  });
+
+  test('after a hand-over, or as the first, is not', () => {
+    expect(noticesAfter({}, first, second('HandOver'))).toEqual([]);
+  });
+
+  test('is reported also when the leader has changed meanwhile', () => {
+    const status = { operators: [{ name: 'a', pod: 'a-1' }] };
+    expect(noticesAfter(status, second('Fresh'))).toMatchObject([{ reason: 'StateLost' }]);
+    expect(noticesAfter(status, first)).toEqual([]);
+  });
+});
