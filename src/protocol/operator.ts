@@ -162,6 +162,8 @@ export const OperatorReport = z.object({
   pausedFor: z.int().optional(),
   /** It takes no events, for want of room on its disk. */
   diskLow: z.boolean().optional(),
+  /** Why a source or a sink has made no progress for a while. */
+  blockedBy: z.string().max(1024).optional(),
   losses: z.array(Loss).max(4096).optional(),
   stateKeys: Count.optional(),
   stateBytes: Count,

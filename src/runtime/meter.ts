@@ -3,12 +3,23 @@ import { type Carries, streamId } from '../api/spec.ts';
 import type { Loss } from '../protocol/operator.ts';
 import type { Logger } from '../telemetry/log.ts';
 import { monotonicMs } from './clock.ts';
-import { addTally, emptyTally, type Failure, type Effects, type ProcessingSettings } from './events/effects.ts';
+import {
+  addTally,
+  emptyTally,
+  type Failure,
+  type Effects,
+  type ProcessingSettings,
+  type Warning,
+} from './events/effects.ts';
 import type { Damage } from './log/recovery.ts';
 
 const WARNING_INTERVAL_MS = 10_000;
+const PROBLEM_SHOWN_MS = 60_000;
 /** A shorter gap between two pieces of work goes to taking in the second, and is not worth a reading of the CPU time. */
 const IDLE_MS = 2;
+
+/** A destination that is back sooner than this has only restarted, and the app is not called Degraded for it. */
+const BLOCKED_MS = 10_000;
 
 export type DropReason = 'full' | 'expired' | 'removed' | 'damaged';
 
@@ -84,9 +95,12 @@ export class Meter {
   waitSeconds = 0;
   damagedRecords = 0;
   lastError: (Failure & { atMs: number }) | undefined;
+  readonly warningCounts = new Map<Warning['kind'], number>();
+  #blocked: { cause: string; sinceMs: number } | undefined;
   readonly #losses = new Map<string, Loss>();
   readonly #logger: Logger;
   readonly #warnings = new Map<string, { atMs: number; suppressed: number }>();
+  #problemMs = -Infinity;
   #lapCpuSeconds = 0;
   #lapMs = -Infinity;
   #bodyBusySeconds = 0;
@@ -140,6 +154,7 @@ export class Meter {
       this.latency.events++;
       this.onLatency?.(seconds);
     }
+    for (const warning of effects.warnings ?? []) this.caution(warning);
     if (failure) this.problem(failure, 'an event failed');
   }
 
@@ -168,8 +183,31 @@ export class Meter {
 
   /** Shows a failure in the status, and logs it. */
   problem(failure: Failure, summary = 'the operator has a problem'): void {
-    this.lastError = { ...failure, atMs: monotonicMs() };
+    this.#problemMs = monotonicMs();
+    this.lastError = { ...failure, atMs: this.#problemMs };
     this.warn(summary, { error: failure.message, line: failure.line });
+  }
+
+  /** Counts and logs a warning. It shows in the status too, unless that would hide a recent failure. */
+  caution({ kind, message }: Warning): void {
+    this.warningCounts.set(kind, (this.warningCounts.get(kind) ?? 0) + 1);
+    this.warn(`a warning: ${kind}`, { warning: message });
+    if (monotonicMs() - this.#problemMs > PROBLEM_SHOWN_MS) this.lastError = { message, atMs: monotonicMs() };
+  }
+
+  /** Notes that a source or sink can make no progress, until `unblock`. `cause` should name a way out. */
+  block(cause: string): void {
+    this.#blocked = { cause, sinceMs: this.#blocked?.sinceMs ?? monotonicMs() };
+    this.problem({ message: cause });
+  }
+
+  unblock(): void {
+    this.#blocked = undefined;
+  }
+
+  /** The cause, once it has been blocked for long enough to make the app Degraded. */
+  get blockedBy(): string | undefined {
+    return this.#blocked && monotonicMs() - this.#blocked.sinceMs >= BLOCKED_MS ? this.#blocked.cause : undefined;
   }
 
   /** Logs each kind of warning at a limited rate. */

@@ -28,6 +28,9 @@ export function operatorMetrics(
   gauge('headwater_operator_disk_low', 'Whether it takes no events for want of room on its disk.', () =>
     Number(operator().replica.task?.isShortOfDisk ?? false),
   );
+  gauge('headwater_operator_blocked', 'Whether a server or broker has held it up for 10 s or more.', () =>
+    Number(meter.blockedBy !== undefined),
+  );
   gauge('headwater_operator_epoch', 'Rises with each hand-over and restart.', () => epochOf(operator().replica));
   return metrics;
 }
@@ -70,6 +73,14 @@ function addEventMetrics(metrics: Metrics, meter: Meter): void {
       }
       return [...totals.values()];
     },
+  );
+  metrics.counter(
+    {
+      name: 'headwater_operator_warnings_total',
+      help: 'Doubtful payloads, outputs and requests that failed no event, by kind.',
+      labelNames: ['kind'],
+    },
+    () => [...meter.warningCounts].map(([kind, value]) => ({ labels: { kind }, value })),
   );
   const latency = metrics.histogram(
     { name: 'headwater_sink_latency_seconds', help: 'The time from source to delivery.', labelNames: [] },

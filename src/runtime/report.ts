@@ -48,6 +48,7 @@ export function reporter({ config, directory, meter }: Pod, operator: Lifecycle)
       bodyReady: operator.isBodyReady,
       pausedFor: operator.replica.task?.pausedFor,
       diskLow: operator.replica.task?.isShortOfDisk,
+      blockedBy: meter.blockedBy?.slice(0, MAX_ERROR_LENGTH),
       losses: meter.losses,
       stateKeys: log.committed.state.size,
       stateBytes: log.committed.stateBytes,

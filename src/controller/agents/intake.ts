@@ -64,7 +64,17 @@ function gist(report: OperatorReport): string {
     connected && spooledBytes < inFlightBytes ? 0 : significant(spooledBytes, 1),
   );
   const knobs = [quality, Math.round(throughputPercent)];
-  return JSON.stringify([phase, generation, knobs, lastError?.message, spools, bodyReady, pausedFor, diskLow]);
+  return JSON.stringify([
+    phase,
+    generation,
+    knobs,
+    lastError?.message,
+    spools,
+    bodyReady,
+    pausedFor,
+    diskLow,
+    report.blockedBy,
+  ]);
 }
 
 function hasGivenWay({ state }: App, { instance, quality, throughputPercent }: OperatorReport): boolean {

@@ -10,7 +10,7 @@ import type { OperatorFacts } from '../observe/observe.ts';
 import type { SiteMap } from '../observe/sites.ts';
 import type { World } from '../observe/world.ts';
 import { conditionsOf, type Health, shorten } from './conditions.ts';
-import { diskLowNote, exhaustedNote, knobNotes, reportedStatus } from './operators.ts';
+import { blockedNotes, diskLowNote, exhaustedNote, knobNotes, reportedStatus } from './operators.ts';
 import { readiness } from './readiness.ts';
 import { spoolNote, spoolOf, spoolStatus } from './streams.ts';
 
@@ -93,6 +93,7 @@ export function withFindings(status: StreamAppStatus, world: World, app: App, fi
       ...[...active].flatMap(([name, one]) =>
         one?.heard?.report.diskLow ? [diskLowNote(name, one.pod.node ?? '')] : [],
       ),
+      ...[...active].flatMap(([name, one]) => blockedNotes(name, one?.heard)),
       ...(findings.degraded ?? []),
       ...decision.degraded,
       ...streams.notes,

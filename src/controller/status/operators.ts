@@ -58,6 +58,11 @@ export function diskLowNote(operator: string, node: string): Note {
   return { reason: 'DiskLow', message };
 }
 
+export function blockedNotes(operator: string, heard: HeardPod | undefined): Note[] {
+  const cause = heard?.report.blockedBy;
+  return cause === undefined ? [] : [{ reason: 'OperatorBlocked', message: `"${operator}" is blocked: ${cause}` }];
+}
+
 export function exhaustedNote(node: string): Note {
   const message = `node ${node} is short of CPU headroom, and quality.min and minThroughputPercent allow no more to be given up`;
   return { reason: 'HeadroomUnreachable', message };

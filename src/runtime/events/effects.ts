@@ -48,6 +48,12 @@ export interface Failure {
   line?: number | undefined;
 }
 
+/** Something that is probably not what the user wants, though no event has failed for it. */
+export interface Warning {
+  kind: 'NotJson' | 'SpreadText' | 'RoundedNumber' | 'RequestRefused' | 'Redirected' | 'LiteralBraces';
+  message: string;
+}
+
 /** Every event received is passed, filtered, shed or failed. */
 const EMPTY_TALLY = {
   received: 0,
@@ -83,6 +89,7 @@ export interface Effects {
   tally: Tally;
   /** The last failure, if there was one. */
   failure: Failure | undefined;
+  warnings?: Warning[];
   /** At a sink, each delivered event's time from its source. */
   latenciesSeconds: number[] | undefined;
   /** How long the work held the body, if that is not the runtime's own thread. */
@@ -103,6 +110,7 @@ interface Lane {
 /** Gathers the effects. Each input is first put to `admit`, and then to one of `settle`, `deliver` and `fail`. */
 export class EffectsBuilder {
   readonly tally = emptyTally();
+  readonly warnings: Warning[] = [];
   readonly #settings: ProcessingSettings;
   readonly #lanes: Lane[];
   #failure: Failure | undefined;
@@ -170,6 +178,7 @@ export class EffectsBuilder {
       changes,
       tally: this.tally,
       failure: this.#failure,
+      warnings: this.warnings,
       latenciesSeconds: this.#latenciesSeconds,
     };
   }
