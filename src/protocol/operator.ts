@@ -165,6 +165,8 @@ export const OperatorReport = z.object({
   /** Why a source or a sink has made no progress for a while. */
   blockedBy: z.string().max(1024).optional(),
   losses: z.array(Loss).max(4096).optional(),
+  /** What the pod's earlier processes lost, failed on and shed, as they last saved it. */
+  earlierLosses: z.array(Loss).max(4096).optional(),
   stateKeys: Count.optional(),
   stateBytes: Count,
   residentBytes: Count,

@@ -17,6 +17,7 @@ import { HttpSource } from './bodies/http-source.ts';
 import { Claim } from './claim/claim.ts';
 import { Salvage } from './claim/salvage.ts';
 import { Directory } from './directory.ts';
+import { keepLossTotals } from './loss-totals.ts';
 import { Meter } from './meter.ts';
 import { operatorMetrics } from './metrics.ts';
 import { Operator } from './operator.ts';
@@ -98,7 +99,7 @@ async function main(): Promise<void> {
     key,
     lookup,
     routesFile: join(path('data'), 'routes.json'),
-    report: reporter(pod, operator),
+    report: reporter(pod, operator, keepLossTotals(pod, join(path('data'), 'losses.json'))),
   });
   const stop = new AbortController();
   const first = link.exchange();

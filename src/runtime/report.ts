@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { streamId } from '../api/spec.ts';
-import type { OperatorReport, OutputReport } from '../protocol/operator.ts';
+import type { Loss, OperatorReport, OutputReport } from '../protocol/operator.ts';
 import { monotonicMs } from './clock.ts';
 import { epochOf } from './handover/role.ts';
 import type { CommittedState } from './log/committed-state.ts';
@@ -11,7 +11,11 @@ import type { Pod } from './pod.ts';
 const MAX_ERROR_LENGTH = 1024;
 
 /** Returns a function that describes the pod, as it is at each call, for its agent. */
-export function reporter({ config, directory, meter }: Pod, operator: Lifecycle): () => OperatorReport {
+export function reporter(
+  { config, directory, meter }: Pod,
+  operator: Lifecycle,
+  earlierLosses: Loss[],
+): () => OperatorReport {
   const boot = randomUUID();
   return () => {
     const { role, log } = operator.replica;
@@ -50,6 +54,7 @@ export function reporter({ config, directory, meter }: Pod, operator: Lifecycle)
       diskLow: operator.replica.task?.isShortOfDisk,
       blockedBy: meter.blockedBy?.slice(0, MAX_ERROR_LENGTH),
       losses: meter.losses,
+      earlierLosses,
       stateKeys: log.committed.state.size,
       stateBytes: log.committed.stateBytes,
       residentBytes: process.memoryUsage.rss(),

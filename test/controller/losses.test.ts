@@ -16,6 +16,13 @@ test('a loss is the growth of a total, or the whole of it after a restart', () =
   expect(counts(dropped(5), dropped(3, { boot: 'second' }))).toEqual([['EventsDropped', 3]]);
 });
 
+test('what a pod lost while it was cut off is told, though it has restarted since', () => {
+  const restarted = (saved) => dropped(3, { boot: 'second', earlierLosses: dropped(saved).losses });
+  expect(counts(dropped(5), restarted(900))).toEqual([['EventsDropped', 898]]);
+  expect(counts(dropped(5), restarted(4))).toEqual([['EventsDropped', 3]]);
+  expect(counts(restarted(900), restarted(900))).toEqual([]);
+});
+
 test('events that an operator fails on are lost only if no stream carries its errors', () => {
   const report = reportOf('a', { counters: { failed: 2, shed: 0 } });
   expect(counts(undefined, report)).toEqual([['EventsFailed', 2]]);

@@ -1,6 +1,7 @@
 // Turns the loss totals in pods' reports into Events with counts.
 import { streamId } from '../../api/spec.ts';
 import type { Notice } from '../../kube/events.ts';
+import { subtractLosses, sumLosses, withCounters } from '../../protocol/losses.ts';
 import type { Loss, OperatorReport } from '../../protocol/operator.ts';
 
 /** The least time between two Events of one reason. What is lost meanwhile is added up for the next. */
@@ -30,37 +31,32 @@ export interface LossContext {
   hasErrorStream: boolean;
 }
 
-/** What a pod has lost since its report `before`. With none, or with one of another process, since it started. */
+/** What a pod has lost since its report `before`. With none, since the pod started. */
 export function lossesSince(
   before: OperatorReport | undefined,
   report: OperatorReport,
-  { nameOf, hasErrorStream }: LossContext,
+  context: LossContext,
 ): CountedLoss[] {
-  const earlier = before?.boot === report.boot ? before : undefined;
-  const from = nameOf(report.instance);
-  const grown = (counter: 'failed' | 'shed'): number => report.counters[counter] - (earlier?.counters[counter] ?? 0);
-  const reported = ({ unit, cause, to, count }: Loss): CountedLoss => {
-    const last = earlier?.losses?.find((one) => one.unit === unit && one.cause === cause && one.to === to);
-    const place =
-      to === undefined ? `at "${from}"` : `on stream ${streamId({ from, to: nameOf(to), carries: 'Output' })}`;
-    return {
-      reason: unit === 'keys' ? 'StateDiscarded' : 'EventsDropped',
-      unit,
-      count: count - (last?.count ?? 0),
-      detail: `${place}: ${Object.hasOwn(CAUSES, cause) ? (CAUSES[cause] ?? cause) : cause}`,
-    };
-  };
-  const losses: CountedLoss[] = [
-    ...(report.losses ?? []).map(reported),
-    { reason: 'EventsShed', unit: 'events', count: grown('shed'), detail: `at "${from}", to keep CPU headroom` },
-    {
-      reason: 'EventsFailed',
-      unit: 'events',
-      count: hasErrorStream ? 0 : grown('failed'),
-      detail: `at "${from}", which has no stream for its errors`,
-    },
-  ];
-  return losses.filter(({ count }) => count > 0);
+  return untoldLosses(before, report)
+    .filter(({ cause }) => cause !== 'failed' || !context.hasErrorStream)
+    .map((loss) => counted(loss, context.nameOf(report.instance), context));
+}
+
+function untoldLosses(before: OperatorReport | undefined, report: OperatorReport): Loss[] {
+  const own = ({ losses = [], counters }: OperatorReport): Loss[] => withCounters(losses, counters);
+  if (before?.boot === report.boot) return subtractLosses(own(report), own(before));
+  const told = before ? sumLosses(before.earlierLosses ?? [], own(before)) : [];
+  return sumLosses(subtractLosses(report.earlierLosses ?? [], told), own(report));
+}
+
+function counted({ unit, cause, to, count }: Loss, from: string, { nameOf }: LossContext): CountedLoss {
+  if (cause === 'shed') return { reason: 'EventsShed', unit, count, detail: `at "${from}", to keep CPU headroom` };
+  if (cause === 'failed')
+    return { reason: 'EventsFailed', unit, count, detail: `at "${from}", which has no stream for its errors` };
+  const place =
+    to === undefined ? `at "${from}"` : `on stream ${streamId({ from, to: nameOf(to), carries: 'Output' })}`;
+  const detail = `${place}: ${Object.hasOwn(CAUSES, cause) ? (CAUSES[cause] ?? cause) : cause}`;
+  return { reason: unit === 'keys' ? 'StateDiscarded' : 'EventsDropped', unit, count, detail };
 }
 
 const VERBS = { EventsDropped: 'dropped', EventsFailed: 'failed on', EventsShed: 'shed', StateDiscarded: 'discarded' };

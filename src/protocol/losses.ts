@@ -1,0 +1,25 @@
+// Arithmetic on totals of losses.
+import type { Loss } from './operator.ts';
+
+/** A process's losses, with the events that it has failed on and shed as two more. */
+export function withCounters(losses: readonly Loss[], { failed, shed }: { failed: number; shed: number }): Loss[] {
+  return sumLosses(losses, [
+    { unit: 'events', cause: 'failed', count: failed },
+    { unit: 'events', cause: 'shed', count: shed },
+  ]);
+}
+
+/** One total for each unit, cause and receiver. Those that are not above 0 are left out. */
+export function sumLosses(...lists: (readonly Loss[])[]): Loss[] {
+  const totals = new Map<string, Loss>();
+  for (const loss of lists.flat()) {
+    const key = JSON.stringify([loss.unit, loss.cause, loss.to]);
+    totals.set(key, { ...loss, count: loss.count + (totals.get(key)?.count ?? 0) });
+  }
+  return [...totals.values()].filter(({ count }) => count > 0);
+}
+
+export function subtractLosses(losses: readonly Loss[], known: readonly Loss[]): Loss[] {
+  const negated = known.map((loss) => ({ ...loss, count: -loss.count }));
+  return sumLosses(losses, negated);
+}
