@@ -1,5 +1,7 @@
 import { fieldProblems } from './check/fields.ts';
+import type { Finding } from './check/finding.ts';
 import { nameProblems, shapeProblems } from './check/graph.ts';
+import { appFindings, specFindings } from './check/start.ts';
 import { warnings } from './check/warnings.ts';
 import { LIMITS } from './names.ts';
 import { parse, type Parsed } from './parse.ts';
@@ -14,15 +16,18 @@ function problemsOf(spec: StreamAppSpec): Problem[] {
   return [...(names.length > 0 ? names : shapeProblems(spec)), ...fieldProblems(spec)].map(inSpec);
 }
 
-/** Checks a spec, as far as that can be done with no cluster. Paths start at `spec`. */
-export function checkSpec(value: unknown): Parsed<StreamAppSpec> {
+/**
+ * Checks that a spec can be planned, though some pod of it may be unable to start. A spec that a release has accepted
+ * passes, so the rest of such an app goes on running.
+ */
+export function checkSpecForPlanning(value: unknown): Parsed<StreamAppSpec> {
   const parsed = parse(StreamAppSpec, value);
   const problems = parsed.ok ? problemsOf(parsed.value) : parsed.problems.map(inSpec);
   return problems.length > 0 ? { ok: false, problems } : parsed;
 }
 
-/** Checks a whole StreamApp, as far as that can be done with no cluster. */
-export function checkStreamApp(value: unknown): Parsed<StreamApp> {
+/** As `checkSpecForPlanning`, for a whole StreamApp. */
+export function checkAppForPlanning(value: unknown): Parsed<StreamApp> {
   const parsed = parse(StreamApp, value);
   if (!parsed.ok) return parsed;
   const problems = problemsOf(parsed.value.spec);
@@ -32,7 +37,22 @@ export function checkStreamApp(value: unknown): Parsed<StreamApp> {
   return problems.length > 0 ? { ok: false, problems } : parsed;
 }
 
-/** What is doubtful in a spec that has passed its check. Paths start at `spec`. */
+function startable<Value>(checked: Parsed<Value>, findingsOf: (value: Value) => Finding[]): Parsed<Value> {
+  const fatal = checked.ok ? findingsOf(checked.value).filter(({ isFatal }) => isFatal) : [];
+  return fatal.length > 0 ? { ok: false, problems: fatal.map(({ path, message }) => ({ path, message })) } : checked;
+}
+
+/** Checks a spec, as far as that can be done with no cluster. Paths start at `spec`. */
+export function checkSpec(value: unknown): Parsed<StreamAppSpec> {
+  return startable(checkSpecForPlanning(value), specFindings);
+}
+
+/** Checks a whole StreamApp, as far as that can be done with no cluster. */
+export function checkStreamApp(value: unknown): Parsed<StreamApp> {
+  return startable(checkAppForPlanning(value), appFindings);
+}
+
+/** What is doubtful in a spec that has passed a check, and whatever would keep it from starting. Paths start at `spec`. */
 export function warningsOf(spec: StreamAppSpec): Problem[] {
-  return [...warnings(spec)].map(inSpec);
+  return [...[...warnings(spec)].map(inSpec), ...specFindings(spec).map(({ path, message }) => ({ path, message }))];
 }

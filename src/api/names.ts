@@ -39,6 +39,9 @@ export const DEFAULT_HEADROOM_PERCENT = 15;
 /** The highest price or wattage. It keeps every sum of them finite. */
 export const MAX_TARIFF = 1e9;
 
+/** What the runtime listens on, in each operator's pod. */
+export const RUNTIME_PORTS = { streams: 7400, metrics: 7401, ingest: 7402 } as const;
+
 export const LIMITS = { operators: 256, streams: 1024, codeBytes: 256 * 1024, nameLength: 63 } as const;
 
 export const OperatorName = z

@@ -46,7 +46,8 @@ async function validate(path: string): Promise<Report> {
     ];
     const errors = [...apps.errors, ...topologies.errors];
     if (resources.length + errors.length === 0) errors.push(manifest.lacks('StreamApp or Topology'));
-    return { resources, errors, warnings: [...apps.warnings, ...topologies.warnings] };
+    const unquoted = apps.errors.length > 0 ? [] : manifest.kubectlWarnings();
+    return { resources, errors, warnings: [...apps.warnings, ...unquoted, ...topologies.warnings] };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     return { resources: [], errors: [...error.diagnostics], warnings: [] };

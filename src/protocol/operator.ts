@@ -4,7 +4,7 @@ import { ContainerBody, FunctionBody, Sink, Source } from '../api/bodies.ts';
 import { Carries } from '../api/spec.ts';
 import { AppRoutes } from './routes.ts';
 
-export const RUNTIME_PORTS = { streams: 7400, metrics: 7401, ingest: 7402 } as const;
+export { RUNTIME_PORTS } from '../api/names.ts';
 
 export const RUNTIME_PATHS = {
   /** An `OperatorConfig`, as JSON. */

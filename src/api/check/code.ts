@@ -1,10 +1,17 @@
-import { parse, type Program } from 'acorn';
+// Checks of a function's module, made by parsing it and never by running it.
+import { type AnyNode, parse, type Program } from 'acorn';
+import { ancestor, full } from 'acorn-walk';
+import { doubtful, type Finding } from './finding.ts';
+import { faultOfImport } from './imports.ts';
 
-/** What is wrong with a function's module, found by parsing it and never by running it. */
+const parseModule = (code: string): Program =>
+  parse(code, { ecmaVersion: 'latest', sourceType: 'module', locations: true });
+
+/** What keeps the code from being a module with a default export. */
 export function faultOfCode(code: string): string | undefined {
   let program: Program;
   try {
-    program = parse(code, { ecmaVersion: 'latest', sourceType: 'module' });
+    program = parseModule(code);
   } catch (error) {
     const message = error instanceof Error ? error.message : String(error);
     const [, cause, line, column] = /^(.*) \((\d+):(\d+)\)$/s.exec(message) ?? [];
@@ -24,4 +31,107 @@ function hasDefaultExport({ body }: Program): boolean {
           ({ exported }) => ('name' in exported ? exported.name : exported.value) === 'default',
         )),
   );
+}
+
+const COMMON_JS = new Map([
+  ['require', 'use import'],
+  ['module', 'use export'],
+  ['exports', 'use export'],
+  ['__dirname', "name a volume's mountPath"],
+  ['__filename', "name a volume's mountPath"],
+]);
+const NEVER_A_FUNCTION = ['Literal', 'TemplateLiteral', 'ObjectExpression', 'ArrayExpression'];
+/** Code inside one of these may never run, or may have its error caught. */
+const MAY_NOT_RUN = /Function|Class|^(Try|If|Switch|While|For\w*)Statement$|^(Conditional|Logical)Expression$/;
+
+/** What would throw in the pod, in code that `faultOfCode` has passed. It is fatal if loading is sure to reach it. */
+export function codeFindings(code: string, mounts: readonly string[]): Finding[] {
+  try {
+    return findingsIn(code, mounts);
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    return [doubtful([], 'the code is nested too deeply for its imports to be checked')];
+  }
+}
+
+function findingsIn(code: string, mounts: readonly string[]): Finding[] {
+  const program = parseModule(code);
+  const findings: Finding[] = [];
+  const report = (node: AnyNode, message: string, isFatal: boolean): void => {
+    findings.push({ path: [], message: `line ${node.loc?.start.line ?? 1} of the code: ${message}`, isFatal });
+  };
+  const checkImport = (source: AnyNode | null | undefined, isFatal: boolean): void => {
+    if (source?.type !== 'Literal' || typeof source.value !== 'string') return;
+    const fault = faultOfImport(source.value, mounts);
+    // A file outside the volumes may be one of the image's own.
+    const isSure = isFatal && !source.value.startsWith('file:');
+    if (fault) report(source, `the import "${source.value.slice(0, 200)}" ${fault}`, isSure);
+  };
+  const isReached = (parents: AnyNode[]): boolean => !parents.some(({ type }) => MAY_NOT_RUN.test(type));
+  const unbound = unboundCommonJs(program);
+
+  for (const statement of program.body) if ('source' in statement) checkImport(statement.source, true);
+  ancestor(program, {
+    ImportExpression: ({ source }, _, parents) =>
+      checkImport(source, isReached(parents) && parents.at(-2)?.type === 'AwaitExpression'),
+    Identifier(node, _, parents) {
+      // One report for each name, at its first use.
+      if (!unbound.delete(node.name)) return;
+      const advice = COMMON_JS.get(node.name) ?? '';
+      report(node, `${node.name} does not exist in an ES module; ${advice}`, isReached(parents));
+    },
+    CallExpression(node, _, parents) {
+      if (!/^(\w+\.)?createRequire\(\s*import\.meta\.url\s*\)$/.test(code.slice(node.start, node.end))) return;
+      report(node, 'import.meta.url names no file here; give createRequire a path, such as "/"', isReached(parents));
+    },
+  });
+  for (const [name, value] of exportedValues(program)) {
+    const isHandler = name === 'default' || name === 'onTimer';
+    if (isHandler && NEVER_A_FUNCTION.includes(value.type))
+      report(value, `the export ${name} must be a function`, true);
+  }
+  return findings;
+}
+
+/** The names from CommonJS that the code neither declares nor tests for, as a bundler's output does with `typeof`. */
+function unboundCommonJs(program: Program): Set<string> {
+  const names = new Set(COMMON_JS.keys());
+  const bind = (node: AnyNode | null | undefined): void => {
+    if (node?.type === 'Identifier') names.delete(node.name);
+    else if (node?.type === 'AssignmentPattern') bind(node.left);
+    else if (node?.type === 'RestElement') bind(node.argument);
+    else if (node?.type === 'ArrayPattern') node.elements.forEach(bind);
+    else if (node?.type === 'ObjectPattern') node.properties.forEach((one) => bind('value' in one ? one.value : one));
+  };
+  full(program, (node) => {
+    if ('id' in node) bind(node.id);
+    if ('params' in node) node.params.forEach(bind);
+    if (node.type === 'CatchClause') bind(node.param);
+    if (node.type === 'ImportDeclaration') node.specifiers.forEach(({ local }) => bind(local));
+    if (node.type === 'UnaryExpression' && node.operator === 'typeof') bind(node.argument);
+    // As in `globalThis.require = ...`.
+    if (node.type === 'AssignmentExpression' && node.left.type === 'MemberExpression') {
+      if (node.left.object.type === 'Identifier' && node.left.object.name.startsWith('global'))
+        bind(node.left.property);
+    }
+  });
+  return names;
+}
+
+/** Each export whose value is written out, directly or as a top-level constant. */
+function* exportedValues({ body }: Program): Iterable<[name: string, value: AnyNode]> {
+  const constantsOf = (node: AnyNode | null | undefined): [string, AnyNode][] =>
+    node?.type === 'VariableDeclaration' && node.kind === 'const'
+      ? node.declarations.flatMap(({ id, init }) => (id.type === 'Identifier' && init ? [[id.name, init]] : []))
+      : [];
+  const constants = new Map(body.flatMap((node) => constantsOf('declaration' in node ? node.declaration : node)));
+  const valueOf = (node: AnyNode): AnyNode => (node.type === 'Identifier' ? (constants.get(node.name) ?? node) : node);
+  for (const statement of body) {
+    if (statement.type === 'ExportDefaultDeclaration') yield ['default', valueOf(statement.declaration)];
+    if (statement.type !== 'ExportNamedDeclaration' || statement.source) continue;
+    yield* constantsOf(statement.declaration);
+    for (const { exported, local } of statement.specifiers) {
+      yield ['name' in exported ? exported.name : String(exported.value), valueOf(local)];
+    }
+  }
 }

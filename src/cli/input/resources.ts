@@ -1,5 +1,5 @@
 // Finds Headwater's resources in a file, among whatever else it holds, and checks them.
-import { checkStreamApp, warningsOf } from '../../api/check.ts';
+import { checkAppForPlanning, checkStreamApp, warningsOf } from '../../api/check.ts';
 import { API_VERSION, GROUP } from '../../api/names.ts';
 import type { Parsed } from '../../api/parse.ts';
 import { didYouMean, type FieldPath, formatPath, type Problem } from '../../api/problem.ts';
@@ -9,7 +9,7 @@ import { checkTopology, topologyWarnings } from '../../model/topology-check.ts';
 import { type Diagnostic, formatDiagnostics, InputError } from '../errors.ts';
 import { printWarning } from '../output.ts';
 import { readText, type TextFile } from './text.ts';
-import { isMapping, lineFinder, parseDocuments } from './yaml.ts';
+import { bareBooleans, isMapping, lineFinder, parseDocuments } from './yaml.ts';
 
 interface Kind<Resource> {
   name: string;
@@ -58,6 +58,16 @@ export class Manifest {
       for (const problem of problems) checked[parsed.ok ? 'warnings' : 'errors'].push(this.#locate(object, problem));
     }
     return checked;
+  }
+
+  /** A warning for each word in a StreamApp, such as `on`, that kubectl would send as a boolean. */
+  kubectlWarnings(): Diagnostic[] {
+    const apps = this.#objects.filter(({ value }) => kindOf(value) === STREAM_APP.name);
+    return (apps.length > 0 ? bareBooleans(this.#file) : []).flatMap(({ path, word }) => {
+      const app = apps.find((one) => one.path.every((key, index) => key === path[index]));
+      const message = `kubectl reads ${word} as true or false, which the API server refuses here; write "${word}"`;
+      return app ? [this.#locate(app, { path: path.slice(app.path.length), message })] : [];
+    });
   }
 
   /** The error for a file that has no object of a kind. It lists the kinds that the file does have. */
@@ -110,9 +120,9 @@ export function fullName({ metadata: { namespace, name } }: StreamApp): string {
   return namespace === undefined ? name : `${namespace}/${name}`;
 }
 
-/** The StreamApp in a file. Among several, the one named by the `--app` flag. */
+/** The StreamApp in a file. Among several, the one named by the `--app` flag. That it could not start is a warning. */
 export async function readStreamApp(path: string, name?: string): Promise<StreamApp> {
-  const apps = await readAll(path, STREAM_APP);
+  const apps = await readAll(path, { ...STREAM_APP, check: checkAppForPlanning });
   const [app, ...others] = apps.filter(
     (one) => name === undefined || [one.metadata.name, fullName(one)].includes(name),
   );

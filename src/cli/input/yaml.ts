@@ -13,8 +13,27 @@ const MAX_DEPTH = 100;
 const MERGE = new yaml.Type('tag:yaml.org,2002:merge', { kind: 'scalar', resolve: (key) => key === '<<' });
 const OPTIONS = { schema: yaml.CORE_SCHEMA.extend({ implicit: [MERGE] }), maxTotalMergeKeys: MAX_VALUES };
 
+/** kubectl reads YAML 1.1, where these words are true or false unless they are in quotes. */
+const OLD_BOOLEAN = /^([yYnN]|[Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF)$/;
+const MARKED = new yaml.Type('!bare-word', {
+  kind: 'scalar',
+  resolve: (word: string) => OLD_BOOLEAN.test(word),
+  construct: (word: string) => Symbol(word),
+});
+const MARKING_OPTIONS = { ...OPTIONS, schema: OPTIONS.schema.extend({ implicit: [MARKED] }) };
+
+/** The values that are text here and booleans to kubectl. A path starts with the document's index. */
+export function bareBooleans(file: TextFile): { path: FieldPath; word: string }[] {
+  const find = (value: unknown, path: FieldPath): { path: FieldPath; word: string }[] => {
+    if (typeof value === 'symbol') return [{ path, word: value.description ?? '' }];
+    if (Array.isArray(value)) return value.flatMap((item, index) => find(item, [...path, index]));
+    return isMapping(value) ? Object.entries(value).flatMap(([key, field]) => find(field, [...path, key])) : [];
+  };
+  return find(parseDocuments(file, MARKING_OPTIONS), []);
+}
+
 /** The documents of a file, with aliases written out. An empty field is left out, as the API server leaves it out. */
-export function parseDocuments({ name, text }: TextFile): unknown[] {
+export function parseDocuments({ name, text }: TextFile, options = OPTIONS): unknown[] {
   const maxValues = Math.min(MAX_VALUES, MAX_VALUES_PER_CHARACTER * (text.length + 1));
   let values = 0;
   const expand = (value: unknown, depth: number): unknown => {
@@ -28,7 +47,7 @@ export function parseDocuments({ name, text }: TextFile): unknown[] {
     return Object.fromEntries(fields.map(([key, field]) => [key, expand(field, depth + 1)]));
   };
   try {
-    return yaml.loadAll(text, undefined, OPTIONS).map((document) => expand(document, 0));
+    return yaml.loadAll(text, undefined, options).map((document) => expand(document, 0));
   } catch (error) {
     if (!(error instanceof yaml.YAMLException)) throw error;
     const line = lineOfError(error);

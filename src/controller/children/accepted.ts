@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { checkSpec } from '../../api/check.ts';
+import { checkSpecForPlanning } from '../../api/check.ts';
 import type { StreamAppSpec } from '../../api/spec.ts';
 import { compile, type InstanceIds, type PhysicalGraph } from '../../graph/compile.ts';
 import type { KubeClient } from '../../kube/client.ts';
@@ -51,7 +51,7 @@ export async function loadAccepted(client: KubeClient, app: AppRef): Promise<Acc
   const holder = await client.get(CONFIG_MAPS, { namespace: app.namespace, name: appChildName(app, 'spec') });
   try {
     const { version, spec, ...stored } = Stored.parse(JSON.parse(Holder.parse(holder).data[SPEC_KEY]));
-    const checked = checkSpec(spec);
+    const checked = checkSpecForPlanning(spec);
     return checked.ok ? { ...stored, spec: checked.value } : undefined;
   } catch {
     return undefined;

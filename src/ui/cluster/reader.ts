@@ -1,6 +1,6 @@
 import type { KubeConfig } from '@kubernetes/client-node';
 import * as z from 'zod';
-import { checkStreamApp } from '../../api/check.ts';
+import { checkAppForPlanning } from '../../api/check.ts';
 import { STREAM_APPS } from '../../api/names.ts';
 import { didYouMean, formatProblem } from '../../api/problem.ts';
 import type { StreamApp } from '../../api/streamapp.ts';
@@ -104,7 +104,7 @@ export class Reader {
 }
 
 function checked(stored: Stored): StreamApp {
-  const parsed = checkStreamApp(stored);
+  const parsed = checkAppForPlanning(stored);
   if (parsed.ok) return parsed.value;
   throw new Error(`StreamApp ${stored.metadata.name} is not valid: ${parsed.problems.map(formatProblem).join('; ')}`);
 }
