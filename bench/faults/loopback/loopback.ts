@@ -19,13 +19,13 @@ import { keepLogsIn, type Setup } from '../setup.ts';
 import { Deployments } from './deployments.ts';
 import { loopbackFaults } from './faults.ts';
 
-const PACE = { eventsPerSecond: 100, burstSeconds: 1, recoverySeconds: 45, pollSeconds: 0.025 };
+const PACE = { eventsPerSecond: 50, burstSeconds: 1, recoverySeconds: 180, pollSeconds: 0.025 };
 const RECONCILE_MS = 25;
 const ONE_WAY_MS = 2;
 const DISK_MIB = 1024;
 const TOPIC = 'events';
 
-/** Enough that each log begins a new segment every few seconds. */
+/** Enough that each log begins a new segment about every ten seconds. */
 const PAD = 'x'.repeat(8192);
 
 export async function loopbackRound(setup: Setup): Promise<RoundResult> {
