@@ -12,8 +12,8 @@ import { type Cycle, CYCLES } from './cycles.ts';
 import { type Findings, HOUR_SECONDS, noisy, tell } from './part.ts';
 
 const DAY_SECONDS = 24 * HOUR_SECONDS;
-/** The load swings this far each side of its mean in a day. */
-const SWING = 0.7;
+/** The amplitude of the daily load curve, as a share of its mean. */
+const AMPLITUDE = 0.7;
 /** What an interval costs in which a queue is unstable or a node has too few cores, and the most that any does. */
 const UNSTABLE_SECONDS = 1;
 const SAMPLED_SHARE = 0.05;
@@ -76,7 +76,7 @@ function run(
   const intervalSeconds = intervalSecondsOf(cycle.spec);
   const random = new Random(seed);
   const loads = Array.from({ length: (days * DAY_SECONDS) / intervalSeconds }, (_, step) => {
-    const daily = 1 - SWING * Math.cos((2 * Math.PI * step * intervalSeconds) / DAY_SECONDS);
+    const daily = 1 - AMPLITUDE * Math.cos((2 * Math.PI * step * intervalSeconds) / DAY_SECONDS);
     return round(daily * noisy(random, noise), 2);
   });
   const placements = allPlacements(cycle);

@@ -8,7 +8,7 @@ import { InputError } from '../../src/cli/errors.ts';
 import { formatTable } from '../../src/cli/table.ts';
 import { type Benchmark, countFlag } from '../support/benchmark.ts';
 import { quantile } from '../support/statistics.ts';
-import { duel, medianRound, type Round, type Sides } from './duel.ts';
+import { pairedRounds, medianRound, type Round, type Sides } from './paired-rounds.ts';
 import { bareHop, functionHop } from './hop.ts';
 import type { Settings, Usage } from './measure.ts';
 import { measureMoves } from './moves.ts';
@@ -61,7 +61,10 @@ function findingsOf(key: string, rounds: readonly Round[], names: Record<keyof S
 }
 
 async function hop(settings: Settings, counts: Counts): Promise<Findings> {
-  const rounds = await duel(counts.rounds, { ours: () => functionHop(settings), theirs: () => bareHop(settings) });
+  const rounds = await pairedRounds(counts.rounds, {
+    ours: () => functionHop(settings),
+    theirs: () => bareHop(settings),
+  });
   return findingsOf('hopRatio', rounds, { ours: 'Function hop, full speed', theirs: 'Bare HTTP/2 hop, full speed' });
 }
 
@@ -75,12 +78,12 @@ function jobNames(version: string, pace: string): Record<keyof Sides, string> {
 
 async function mqtt(settings: Settings, counts: Counts): Promise<Findings> {
   const names = jobNames(await installNodeRed(), 'full speed');
-  return findingsOf('nodeRedRatio', await duel(counts.rounds, jobs(settings, Infinity)), names);
+  return findingsOf('nodeRedRatio', await pairedRounds(counts.rounds, jobs(settings, Infinity)), names);
 }
 
 async function steady(settings: Settings): Promise<Findings> {
   const names = jobNames(await installNodeRed(), 'steady');
-  const rounds = await duel(1, jobs({ ...settings, seconds: 2 * settings.seconds }, STEADY_RATE));
+  const rounds = await pairedRounds(1, jobs({ ...settings, seconds: 2 * settings.seconds }, STEADY_RATE));
   const { figures, usages } = findingsOf('steadyNodeRedRatio', rounds, names);
   return { figures: { residentMiB: medianRound(rounds).ours.residentMiB, ...figures }, usages };
 }

@@ -12,17 +12,17 @@ const SETTLE_SECONDS = 12;
 const PATIENCE_SECONDS = 180;
 const TELL_EVERY_SECONDS = 5;
 
-type Tell = (message: string) => void;
+type Narrate = (message: string) => void;
 
 /** Follows an app's status, and tells what changes. */
 class Observer {
   placement: Placement;
   migrations = 0;
   readonly #space: Workspace;
-  readonly #tell: Tell;
+  readonly #tell: Narrate;
   readonly #told = new Set<string>();
 
-  constructor(space: Workspace, placement: Placement, tell: Tell) {
+  constructor(space: Workspace, placement: Placement, tell: Narrate) {
     this.#space = space;
     this.placement = placement;
     this.#tell = tell;
@@ -44,7 +44,7 @@ class Observer {
 }
 
 /** The numbers of the readings at which the first move began and the last one ended. */
-async function watchUntilSettled(observer: Observer, presses: Presses, tell: Tell): Promise<[number, number]> {
+async function watchUntilSettled(observer: Observer, presses: Presses, tell: Narrate): Promise<[number, number]> {
   let began: number | undefined;
   let ended = 0;
   for (let seconds = 1; seconds <= PATIENCE_SECONDS; seconds++) {
@@ -70,7 +70,7 @@ export async function openPlant(space: Workspace): Promise<Presses> {
 }
 
 /** Runs the demo. `linger` is done at the end, while readings still flow. */
-export async function runOnLab(space: Workspace, tell: Tell, linger?: () => Promise<void>): Promise<DemoResult> {
+export async function runOnLab(space: Workspace, tell: Narrate, linger?: () => Promise<void>): Promise<DemoResult> {
   tell(`Starting Mosquitto at ${SITE}.`);
   const presses = await openPlant(space);
   tell(`Applying examples/${APP}/app.yaml, which starts in the cloud.`);

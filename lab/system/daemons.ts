@@ -52,7 +52,7 @@ export class Daemons {
     return began && startTime(Number(pid)) === began ? Number(pid) : undefined;
   }
 
-  /** Throws, with its last words, unless it runs. */
+  /** Throws, with the end of its log, unless it runs. */
   expectRunning(name: string): void {
     if (this.pid(name)) return;
     const lastWords = readFileSync(this.log(name), 'utf8').trim().split('\n').slice(-3).join(' ');

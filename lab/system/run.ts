@@ -30,7 +30,7 @@ export function run(command: Command, { input = '', env, cwd }: RunOptions = {})
   let stderr = '';
   child.stdout.setEncoding('utf8').on('data', (text: string) => (stdout += text));
   child.stderr.setEncoding('utf8').on('data', (text: string) => (stderr += text));
-  // A command may exit without reading its input; its status then tells the story.
+  // A command may exit without reading its input; its exit status then reports the failure.
   child.stdin.on('error', () => undefined);
   if (input instanceof Readable) input.pipe(child.stdin);
   else child.stdin.end(input);

@@ -1,17 +1,17 @@
 import type { OperatorReport } from '../protocol/operator.ts';
 
-/** A pod that has been silent for longer is no longer spoken for. */
+/** A pod's report expires after this long, and is then left out of the node's report. */
 const FRESH_SECONDS = 5;
 const MAX_BOOTS = 32;
 
 interface Pod {
   report: OperatorReport;
   heardSeconds: number;
-  /** The highest uptime seen of each of its processes. A report that does not pass it has been played before. */
+  /** The highest uptime seen of each of its processes. A report with no higher uptime is a replay. */
   uptimes: Map<string, number>;
 }
 
-/** `Changed`: the controller may be waiting for this news. */
+/** `Changed`: the report should be forwarded at once, since the controller may be waiting for it. */
 export type Receipt = 'Routine' | 'Changed' | 'Replayed';
 
 /** The parts of a report that a step of a move or an edit waits for. */

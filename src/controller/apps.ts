@@ -13,7 +13,7 @@ export class Apps {
     this.#client = client;
   }
 
-  /** Takes up an app, unless it is held already. */
+  /** Starts to track an app, unless it is tracked already. */
   admit(object: AppObject): App {
     const app = this.#byUid.get(object.metadata.uid) ?? new App(object, this.#client);
     this.#byUid.set(app.ref.uid, app);

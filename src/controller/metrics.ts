@@ -4,7 +4,7 @@ import type { App } from './app.ts';
 import { nowSeconds } from './clock.ts';
 import type { Leader } from './leader.ts';
 import type { KnownNode } from './observe/sites.ts';
-import type { LinkEstimate } from './observe/survey.ts';
+import type { LinkEstimate } from './observe/probe-results.ts';
 import type { World } from './observe/world.ts';
 
 const RECONCILE_BUCKETS = [0.005, 0.025, 0.1, 0.5, 2.5, 10];
@@ -184,7 +184,7 @@ export class ControllerMetrics {
     const perLink = (name: string, help: string, read: (link: LinkEstimate) => number): void =>
       this.metrics.gauge({ name, help, labelNames: ['site', 'peer_site'] }, () => {
         const world = this.#leader()?.world;
-        return (world?.survey.measured(world.map) ?? []).flatMap(({ pair: [a, b], link }) =>
+        return (world?.probes.measured(world.map) ?? []).flatMap(({ pair: [a, b], link }) =>
           sampleOf(read(link), { site: a.name, peer_site: b.name }),
         );
       });

@@ -17,7 +17,7 @@ import { type Desired, desiredState, routesOf } from './desired.ts';
 import { removalNotices } from './edit/notices.ts';
 import { instancesOf, rolloutsOf } from './observe/observe.ts';
 import { type Resolution, type ResolverParts, type Running, SpecResolver } from './resolver.ts';
-import { type Findings, withDecision, withFindings } from './status/compose.ts';
+import { type StatusInputs, withDecision, withFindings } from './status/compose.ts';
 import { Reporter, type ReporterParts } from './status/reporter.ts';
 import { urgencyOf } from './status/urgency.ts';
 
@@ -85,7 +85,7 @@ export class Reconciler {
     app.update({ isLoaded: true, isDeleted: true, edgePairs: [], routes });
   }
 
-  /** Takes the app up where an earlier leader left it. */
+  /** Restores the app's state from what an earlier leader stored in the cluster. */
   async #load(app: App): Promise<void> {
     const { client, world, settings } = this.#parts;
     const hasRun = world.view.configMaps.of(app.ref).length > 0;
@@ -94,7 +94,7 @@ export class Reconciler {
   }
 
   /**
-   * Makes a decision the app's own. Pins and progress are stored first, so that another leader can carry on from them.
+   * Commits a decision. Pins and progress are stored first, so that another leader can carry on from them.
    * If they cannot be, nothing has changed, and the decision is made again.
    */
   async #commit(
@@ -120,7 +120,10 @@ export class Reconciler {
     }
   }
 
-  async #act(app: App, desired: Desired): Promise<Required<Pick<Findings, 'stalled' | 'reconciling' | 'degraded'>>> {
+  async #act(
+    app: App,
+    desired: Desired,
+  ): Promise<Required<Pick<StatusInputs, 'stalled' | 'reconciling' | 'degraded'>>> {
     const { world, workloads } = this.#parts;
     const { accepted, pods } = desired;
     const { stalled, degraded } = await workloads.sync(app, accepted.spec);
@@ -146,7 +149,7 @@ export class Reconciler {
     }
   }
 
-  /** Lets go of claims and pods. A lost pod leaves the API server and so the routes, which fences it. */
+  /** Releases claims and deletes lost pods. A lost pod leaves the API server and so the routes, which fences it. */
   async #release(app: App, { abandonedClaims, deletedClaims, lostPods, notices }: Desired): Promise<void> {
     const { client } = this.#parts;
     for (const { metadata } of abandonedClaims) await client.label(CLAIMS, metadata, { [ABANDONED_LABEL]: 'true' });
@@ -156,7 +159,7 @@ export class Reconciler {
   }
 
   /** Returns false if some change to the status has been left for later. */
-  async #report(app: App, base: StreamAppStatus, findings: Findings): Promise<boolean> {
+  async #report(app: App, base: StreamAppStatus, findings: StatusInputs): Promise<boolean> {
     app.events.add(...app.history.losses.takeDue(findings.nowSeconds));
     const status = withFindings(base, this.#parts.world, app, findings);
     const { written, isCurrent } = await this.#reporter.report(app, status, findings.nowSeconds);

@@ -10,7 +10,7 @@ export interface Notice {
   message: string;
 }
 
-export interface Subject extends ObjectRef {
+export interface InvolvedObject extends ObjectRef {
   apiVersion: string;
   kind: string;
   uid: string;
@@ -36,7 +36,7 @@ export class EventRecorder {
     this.#component = component;
   }
 
-  async record(subject: Subject, { type, reason, message }: Notice): Promise<void> {
+  async record(subject: InvolvedObject, { type, reason, message }: Notice): Promise<void> {
     if (!this.#admit(`${subject.uid}/${reason}`)) return;
     const now = new Date().toISOString();
     const event = {

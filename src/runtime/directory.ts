@@ -4,7 +4,7 @@ import { monotonicMs } from './clock.ts';
 const MAX_DEPARTED = 1024;
 const DISMISSAL_MS = 60_000;
 
-/** What a pod knows of its app: the latest routes, and which pods have left them. */
+/** A pod's routing table: its app's latest routes, and the pods that have been fenced by leaving them. */
 export class Directory {
   readonly podName: string;
   onChange: () => void = () => undefined;
@@ -20,7 +20,7 @@ export class Directory {
     return this.#routes;
   }
 
-  /** This pod, if it may act. */
+  /** This pod's entry in the routes, unless it has been fenced. */
   get self(): PodRoute | undefined {
     return monotonicMs() < this.#dismissedUntilMs ? undefined : this.find(this.podName);
   }
@@ -33,7 +33,7 @@ export class Directory {
     this.onChange();
   }
 
-  /** A peer says that this pod has been given up. That holds for long enough that the routes can confirm it. */
+  /** Notes a peer's word that this pod has been fenced. That holds for long enough that the routes can confirm it. */
   dismiss(): void {
     this.#dismissedUntilMs = monotonicMs() + DISMISSAL_MS;
     this.onChange();

@@ -7,7 +7,7 @@ import type { Inlet } from './transport/inlet.ts';
 
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
-interface Flight {
+interface JobInFlight {
   job: Job;
   inlet: Inlet | undefined;
   startedMs: number;
@@ -20,7 +20,7 @@ export class Engine {
   readonly #inbox: Inbox;
   readonly #processor: Processor;
   readonly #stop = new AbortController();
-  readonly #flights: Flight[] = [];
+  readonly #flights: JobInFlight[] = [];
   /** A job has ended early, so the ones behind it must be done again. */
   #overtaken = false;
   /** A sink's jobs that are committed, and hold their slots until that is on the disk. */
@@ -80,7 +80,7 @@ export class Engine {
         slices: taken?.slices ?? [],
         settings: this.#context.settings(),
       };
-      const flight: Flight = { job, inlet: taken?.inlet, startedMs };
+      const flight: JobInFlight = { job, inlet: taken?.inlet, startedMs };
       if (this.isIdle) this.#context.pod.meter.beginWork();
       this.#flights.push(flight);
       void this.#processor.process(job, this.#stop.signal).then((effects) => {

@@ -9,7 +9,7 @@ import type { Claim } from './claim/claim.ts';
 import { monotonicMs } from './clock.ts';
 import { decide, epochOf, keepsState, type Role, type ReplicaStatus } from './handover/role.ts';
 import { ReplicaState } from './handover/replica-state.ts';
-import { survey, viewOf } from './handover/siblings.ts';
+import { pollSiblings, viewOf } from './handover/siblings.ts';
 import { countSuperseded } from './handover/superseded.ts';
 import { give, take } from './handover/transfer.ts';
 import type { Lifecycle } from './lifecycle.ts';
@@ -22,7 +22,7 @@ const STANDBY_STEP_MS = 250;
 const STEP_MS = 1000;
 const MAX_RETAKE_WAIT_MS = 15_000;
 
-/** A sibling that is told that this pod's body is not ready may act on that until its own survey has timed out. */
+/** A sibling that is told that this pod's body is not ready may act on that until its own poll has timed out. */
 const YIELD_MS = 10_000;
 
 /** One pod of an operator, from its start to its exit. Every change of role is made by the one loop in `run`. */
@@ -42,7 +42,7 @@ export class Operator implements Lifecycle {
   #failedTakes = 0;
   #retakeAtMs = 0;
   #superseded = false;
-  /** At the last survey, no pod of the instance held anything. */
+  /** At the last poll, no pod of the instance held anything. */
   #isInstanceEmpty = false;
 
   /** `volume` is an `emptyDir`'s path, or a claim. */
@@ -127,7 +127,7 @@ export class Operator implements Lifecycle {
     if (role.kind !== 'Active') return this.#standBy();
     if (this.#giving) return this.#give(this.#giving.channel, this.#giving.successor);
     if (!task && this.#body.isReady) this.replica.startWork(role);
-    void survey(this.#pod).then((siblings) => {
+    void pollSiblings(this.#pod).then((siblings) => {
       const isLater = (sibling?: ReplicaStatus): boolean =>
         sibling?.role.kind === 'Active' && epochOf(sibling) > epochOf(this.replica);
       if (this.replica.role.kind === 'Active' && siblings.some(isLater)) this.#superseded = true;
@@ -170,7 +170,7 @@ export class Operator implements Lifecycle {
     const view = viewOf(this.#pod).join();
     const hasYielded = this.#yields();
     const found = (await this.#adopter?.scan()) ?? [];
-    const siblings = await survey(this.#pod);
+    const siblings = await pollSiblings(this.#pod);
     const pod = directory.self;
     if (!pod || viewOf(this.#pod).join() !== view) return;
 

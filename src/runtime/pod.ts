@@ -4,7 +4,7 @@ import type { Directory } from './directory.ts';
 import type { Meter } from './meter.ts';
 import type { Channel } from './transport/channel.ts';
 
-/** What every part of the runtime is given. */
+/** The pod's identity and shared services, which every part of the runtime is given. */
 export interface Pod {
   config: OperatorConfig;
   directory: Directory;

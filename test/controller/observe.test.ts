@@ -5,7 +5,7 @@ import { graphRoutes } from '../../src/controller/agents/routes.ts';
 import { NodeObject, PodObject } from '../../src/controller/cluster/objects.ts';
 import { scopeOf } from '../../src/controller/observe/scope.ts';
 import { describeNode, SiteMap } from '../../src/controller/observe/sites.ts';
-import { Survey } from '../../src/controller/observe/survey.ts';
+import { ProbeResults } from '../../src/controller/observe/probe-results.ts';
 import { TenantLoad } from '../../src/controller/observe/tenants.ts';
 import { pipeline } from '../support/apps.ts';
 
@@ -69,15 +69,15 @@ test('one node of each edge site probes the cloud, a neighbour, and the sites th
   });
 });
 
-describe('survey', () => {
-  const take = (survey, link, nowSeconds, isHeard = () => true) =>
-    survey.take(map.nodes.get('a-1'), { links: [link], operators: [] }, { map, isHeard, nowSeconds });
+describe('probes', () => {
+  const take = (probes, link, nowSeconds, isHeard = () => true) =>
+    probes.take(map.nodes.get('a-1'), { links: [link], operators: [] }, { map, isHeard, nowSeconds });
 
   test('a link is a guess until it is probed, and then half its round trip in either direction', () => {
-    const survey = new Survey();
-    expect(survey.link(pair('cloud', 'plant-a')).isMeasured).toBe(false);
-    take(survey, { peer: 'cloud-1', roundTripSeconds: 0.08, bitsPerSecond: 5e6 }, 0);
-    expect(survey.link(pair('cloud', 'plant-a'))).toEqual({
+    const probes = new ProbeResults();
+    expect(probes.link(pair('cloud', 'plant-a')).isMeasured).toBe(false);
+    take(probes, { peer: 'cloud-1', roundTripSeconds: 0.08, bitsPerSecond: 5e6 }, 0);
+    expect(probes.link(pair('cloud', 'plant-a'))).toEqual({
       latencySeconds: 0.04,
       bitsPerSecond: 5e6,
       isMeasured: true,
@@ -88,24 +88,24 @@ describe('survey', () => {
     [true, undefined],
     [false, 0.04],
   ])('after a minute of failed probes to a peer that is heard: %s, the latency is %s', (isHeard, latencySeconds) => {
-    const survey = new Survey();
-    take(survey, { peer: 'b-1', roundTripSeconds: 0.08 }, 0);
-    for (const seconds of [1, 62]) take(survey, { peer: 'b-1' }, seconds, () => isHeard);
-    expect(survey.link(pair('plant-a', 'plant-b'))?.latencySeconds).toBe(latencySeconds);
+    const probes = new ProbeResults();
+    take(probes, { peer: 'b-1', roundTripSeconds: 0.08 }, 0);
+    for (const seconds of [1, 62]) take(probes, { peer: 'b-1' }, seconds, () => isHeard);
+    expect(probes.link(pair('plant-a', 'plant-b'))?.latencySeconds).toBe(latencySeconds);
   });
 
   test("an administrator's figures beat the measured ones", () => {
     const annotations = { 'headwater.dev/speed': '0.2', 'headwater.dev/wan-bandwidth': '2M' };
     const own = new SiteMap([node('cloud-1', 'cloud'), node('a-1', 'plant-a', { annotations })]);
-    const survey = new Survey();
+    const probes = new ProbeResults();
     const report = {
       speed: 0.9,
       links: [{ peer: 'cloud-1', roundTripSeconds: 0.08, bitsPerSecond: 5e7 }],
       operators: [],
     };
-    survey.take(own.nodes.get('a-1'), report, { map: own, isHeard: () => true, nowSeconds: 0 });
-    expect(survey.speed(own.nodes.get('a-1')).speed).toBe(0.2);
-    expect(survey.link(pair('cloud', 'plant-a', own.sites)).bitsPerSecond).toBe(2e6);
+    probes.take(own.nodes.get('a-1'), report, { map: own, isHeard: () => true, nowSeconds: 0 });
+    expect(probes.speed(own.nodes.get('a-1')).speed).toBe(0.2);
+    expect(probes.link(pair('cloud', 'plant-a', own.sites)).bitsPerSecond).toBe(2e6);
   });
 });
 

@@ -30,7 +30,7 @@ export interface Size {
   idleSeconds: number;
 }
 
-interface Rig {
+interface Harness {
   client: KubeClient;
   controller: LocalController;
   nodes: readonly FleetNode[];
@@ -63,15 +63,15 @@ export async function scale(size: Size): Promise<Findings> {
   }
 }
 
-async function measure(rig: Rig, startedMs: number): Promise<Findings> {
+async function measure(harness: Harness, startedMs: number): Promise<Findings> {
   tell('scale: waiting until each app has a plan and its children');
-  await waitFor('every app to have its children', () => hasConverged(rig), PATIENCE);
+  await waitFor('every app to have its children', () => hasConverged(harness), PATIENCE);
   const convergeSeconds = round((performance.now() - startedMs) / 1000);
   tell(`scale: that took ${convergeSeconds} s; starting pods and agents`);
-  const { writes, cores } = await whileAgentsReport(rig, () => measureIdle(rig));
+  const { writes, cores } = await whileAgentsReport(harness, () => measureIdle(harness));
   const figures = {
     convergeSeconds,
-    controllerResidentMiB: round(peakResidentMiB(rig.controller.pid), 0),
+    controllerResidentMiB: round(peakResidentMiB(harness.controller.pid), 0),
     idleWritesPerMinute: round(sum([...writes.values()])),
     idleControllerCores: round(cores, 2),
   };
@@ -83,12 +83,12 @@ async function measure(rig: Rig, startedMs: number): Promise<Findings> {
     ["The controller's CPU at rest", `${figures.idleControllerCores} cores`],
   ];
   return {
-    text: formatTable([`${rig.size.apps} apps on ${rig.size.nodes} nodes`, 'Measured'], rows, 'markdown'),
+    text: formatTable([`${harness.size.apps} apps on ${harness.size.nodes} nodes`, 'Measured'], rows, 'markdown'),
     figures,
   };
 }
 
-async function hasConverged({ client, size }: Rig): Promise<boolean> {
+async function hasConverged({ client, size }: Harness): Promise<boolean> {
   for (const resource of [BUDGETS, SERVICES, DEPLOYMENTS]) {
     if ((await count(client, resource)) < size.apps * OPERATORS.length) return false;
   }
@@ -96,13 +96,13 @@ async function hasConverged({ client, size }: Rig): Promise<boolean> {
   return statuses.every(({ placement = {} }) => Object.keys(placement).length === OPERATORS.length);
 }
 
-async function measureIdle(rig: Rig): Promise<{ writes: Map<string, number>; cores: number }> {
-  const { client, size } = rig;
+async function measureIdle(harness: Harness): Promise<{ writes: Map<string, number>; cores: number }> {
+  const { client, size } = harness;
   tell(`scale: settling for ${size.settleSeconds} s, then counting writes for ${size.idleSeconds} s`);
   await sleep(size.settleSeconds * 1000);
-  const [before, cpuBefore] = [await writesSoFar(client), cpuSeconds(rig.controller.pid)];
+  const [before, cpuBefore] = [await writesSoFar(client), cpuSeconds(harness.controller.pid)];
   await sleep(size.idleSeconds * 1000);
-  const [after, cpuAfter] = [await writesSoFar(client), cpuSeconds(rig.controller.pid)];
+  const [after, cpuAfter] = [await writesSoFar(client), cpuSeconds(harness.controller.pid)];
 
   // A controller that ignored the reports would be quiet too.
   const statuses = await list(client, STREAM_APPS, AppStatus);
@@ -118,8 +118,8 @@ async function measureIdle(rig: Rig): Promise<{ writes: Map<string, number>; cor
   return { writes: new Map(rates.filter(([, rate]) => rate > 0)), cores: (cpuAfter - cpuBefore) / size.idleSeconds };
 }
 
-async function whileAgentsReport<Result>(rig: Rig, work: () => Promise<Result>): Promise<Result> {
-  const { client, nodes } = rig;
+async function whileAgentsReport<Result>(harness: Harness, work: () => Promise<Result>): Promise<Result> {
+  const { client, nodes } = harness;
   const pods = await startPods(client);
   const tokens = await inParallel(nodes, ({ name }) => requestAgentToken(client, name));
   const random = new Random(1);
@@ -135,7 +135,7 @@ async function whileAgentsReport<Result>(rig: Rig, work: () => Promise<Result>):
       pods.filter((pod) => pod.node === node.name),
       random,
     );
-    return keepReporting(rig, agent, tokens[index] ?? '', 10 * random.next(), done.signal);
+    return keepReporting(harness, agent, tokens[index] ?? '', 10 * random.next(), done.signal);
   });
   try {
     return await work();
@@ -147,7 +147,7 @@ async function whileAgentsReport<Result>(rig: Rig, work: () => Promise<Result>):
 
 /** A report that fails is made up for by the next, as with a real agent. Its app would show as stale if many did. */
 async function keepReporting(
-  { controller }: Rig,
+  { controller }: Harness,
   agent: FakeAgent,
   token: string,
   firstSeconds: number,

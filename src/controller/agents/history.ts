@@ -10,7 +10,7 @@ import { countOf, LossTally } from './losses.ts';
 /** The least time between two Events for drifts on one app. */
 const DRIFT_EVENT_SECONDS = 300;
 
-interface Holder {
+interface LastActivePod {
   pod: string;
   /** Both are absent for a pod that is known only from the status. */
   report?: OperatorReport;
@@ -20,9 +20,9 @@ interface Holder {
 export class ReportHistory {
   readonly losses = new LossTally();
   /** By instance, the last pod that was active. */
-  readonly #holders = new Map<string, Holder>();
+  readonly #lastActive = new Map<string, LastActivePod>();
   /** By operator, the same as an earlier leader wrote it down. */
-  readonly #inherited: Map<string, Holder>;
+  readonly #inherited: Map<string, LastActivePod>;
   #driftNoticedSeconds = 0;
 
   constructor({ operators = [] }: StreamAppStatus) {
@@ -31,20 +31,20 @@ export class ReportHistory {
 
   /** The last report of an instance's active pod, also when that pod has gone. */
   lastReport(instance: string): OperatorReport | undefined {
-    return this.#holders.get(instance)?.report;
+    return this.#lastActive.get(instance)?.report;
   }
 
   forget({ name, task }: TaskPod): void {
-    this.#holders.delete(task.instance);
+    this.#lastActive.delete(task.instance);
     this.#inherited.delete(name);
   }
 
   /** Takes a report, and gives `StateLost` if its pod has just become active without its predecessor's log. */
   succession({ name, task, outputs }: TaskPod, pod: PodObject, report: OperatorReport): Notice[] {
-    const last = this.#holders.get(task.instance) ?? this.#inherited.get(name);
+    const last = this.#lastActive.get(task.instance) ?? this.#inherited.get(name);
     const isSamePod = last?.pod === report.pod;
     if (report.phase !== 'Active' || (!isSamePod && report.epoch < (last?.report?.epoch ?? 0))) return [];
-    this.#holders.set(task.instance, { pod: report.pod, report, isOnClaim: pod.claim !== undefined });
+    this.#lastActive.set(task.instance, { pod: report.pod, report, isOnClaim: pod.claim !== undefined });
     // A sink with no stream out holds nothing: its senders keep each event until it has been delivered.
     if (!last || isSamePod || report.origin !== 'Fresh' || outputs.length === 0) return [];
     const lost = last.isOnClaim

@@ -6,7 +6,7 @@ import { TOKEN_AUDIENCE } from '../../protocol/node.ts';
 const AGENT_ACCOUNT = 'headwater-agent';
 const NODE_NAME = 'authentication.kubernetes.io/node-name';
 
-/** How long a review stands. A deleted agent's token works for this long at most. */
+/** How long a TokenReview is cached. A deleted agent's token works for this long at most. */
 const REVIEW_MS = 5 * 60_000;
 
 const Review = z.object({

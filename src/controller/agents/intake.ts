@@ -51,7 +51,7 @@ export function takeReport(
 
   reports.takeNode(node.name, report, nowSeconds);
   world.monitor.agentReported(node.name, world.map.sites.get(node.site) ?? { name: node.site, nodes: [] }, nowSeconds);
-  world.survey.take(node, report, { map: world.map, isHeard: (peer) => reports.isHeard(peer, nowSeconds), nowSeconds });
+  world.probes.take(node, report, { map: world.map, isHeard: (peer) => reports.isHeard(peer, nowSeconds), nowSeconds });
   world.tenants.take(node.name, report, own, nowSeconds);
   return changed;
 }

@@ -9,7 +9,7 @@ export interface PodFacts {
   isOutOfTouch: boolean;
 }
 
-/** The pod that processes the operator's events: by its own word, else by its readiness. */
+/** The pod that processes the operator's events: the one that reports so, else the one that is Ready. */
 export function activePod(pods: readonly PodFacts[]): PodFacts | undefined {
   const epochOf = ({ heard }: PodFacts): number => heard?.report.epoch ?? 0;
   const claimants = pods

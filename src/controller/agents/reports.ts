@@ -3,7 +3,7 @@ import type { NodeReport } from '../../protocol/node.ts';
 import type { OperatorReport } from '../../protocol/operator.ts';
 import type { PodObject } from '../cluster/objects.ts';
 
-/** A report that is older than this says nothing of the present. */
+/** A report that is older than this is stale. */
 export const FRESH_SECONDS = 25;
 
 /** Rates are taken over at least this long. */
@@ -21,7 +21,7 @@ export interface HeardPod {
   earlier?: OperatorReport;
 }
 
-/** The latest that each node and each operator's pod has said. */
+/** The latest report of each node, and of each operator's pod. */
 export class Reports {
   readonly #nodes = new Map<string, HeardNode>();
   /** By the pod's UID. `mark` is the report that will next become `earlier`. */

@@ -13,7 +13,7 @@ export type Exchange = (node: string, report: NodeReport) => NodeReply;
 export interface AgentServerOptions {
   identity: AgentIdentity;
   log: Logger;
-  /** Undefined while this controller does not lead, or cannot vouch for its view. */
+  /** Undefined while this controller does not lead, or its caches may be stale. */
   exchange: () => Exchange | undefined;
 }
 

@@ -24,7 +24,7 @@ function configOf(app: AppRef, { instance, operator, salvages }: Configured): Op
   };
 }
 
-/** After its content, so that an old pod that restarts during a rollout still finds its own code. */
+/** The name holds a digest of the content, so that an old pod that restarts during a rollout still finds its own code. */
 export function configMapName(app: AppRef, plan: Configured): string {
   return `${childName(app, plan.name)}-${digestOf(configOf(app, plan)).slice(0, 10)}`;
 }

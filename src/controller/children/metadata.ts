@@ -31,7 +31,7 @@ export function labelsOf(app: AppRef, operator?: string): Record<string, string>
   };
 }
 
-/** The head of an object that lives beside an app, and is collected with it. */
+/** The kind and metadata of an app's child, with the owner reference by which it is garbage-collected. */
 export function childOf(app: AppRef, { apiVersion, kind }: Resource, name: string, operator?: string): Manifest {
   const owner = { apiVersion: API_VERSION, kind: 'StreamApp', name: app.name, uid: app.uid, controller: true };
   return {

@@ -75,7 +75,7 @@ async function syncPod(context: SyncContext, app: App, plan: PodPlan): Promise<b
   const mustWait =
     !writer.isInPlace(deployments, deployment) &&
     isUpgrade(context, app, plan, deployment) &&
-    !takeUpgradeTurn(context, app, plan);
+    !tryStartUpgrade(context, app, plan);
   if (!mustWait) await writer.ensure(deployments, deployment);
   if (plan.salvages === undefined) {
     await writer.ensure({ resource: SERVICES, cache: view.services.cache }, operatorService(ref, plan.operator));
@@ -97,7 +97,7 @@ function isUpgrade({ world }: SyncContext, { ref, state }: App, plan: PodPlan, w
  * An upgrade doubles each pod for a moment, so a node takes one at a time, within the cluster's limit on moves.
  * An operator that is down has nothing to lose, and the new runtime may be its cure.
  */
-function takeUpgradeTurn({ world, maxMovesInFlight }: SyncContext, app: App, { name, node }: PodPlan): boolean {
+function tryStartUpgrade({ world, maxMovesInFlight }: SyncContext, app: App, { name, node }: PodPlan): boolean {
   if (app.state.rollouts.get(name)?.state === 'Failing') return true;
   const isBusy = world.ledger.movesInFlight >= maxMovesInFlight || world.ledger.isRollingOn(node);
   if (isBusy || !world.view.nodes.get({ name: node })?.isReady) return false;

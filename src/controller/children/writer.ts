@@ -13,7 +13,7 @@ export interface ChildKind {
 interface Written {
   digest: string;
   metadata: ChildObject['metadata'];
-  /** Until then, its absence from the cache may be only the cache's delay. */
+  /** Until this time, a child that is missing from the cache may only be late, and is not taken as deleted. */
   awaitedUntilMs: number;
 }
 
@@ -75,7 +75,7 @@ export class ChildWriter {
     if (metadata.deletionTimestamp === undefined) await this.#client.delete(resource, metadata);
   }
 
-  /** To be told when a child leaves the cache. */
+  /** Call it when a child leaves the cache. */
   forget(resource: Resource, name: string): void {
     this.#written.delete(keyOf(resource, name));
   }

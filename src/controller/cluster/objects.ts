@@ -269,7 +269,7 @@ export const RolloutStatus = z
   .prefault({});
 
 interface RolloutProgress {
-  /** Whether its one pod is of the current template, and no other is left. */
+  /** Whether the rollout is complete: its one pod is of the current template, and no other is left. */
   isRolledOut: boolean;
   /** Of a StatefulSet, the revision of the current template. */
   revision: string | undefined;

@@ -24,7 +24,7 @@ export interface SuspendFacts extends PodsNow {
 
 export interface SuspendStep {
   suspension: Suspension;
-  /** Both hold instances. */
+  /** Both are lists of instance ids. */
   paused: ReadonlySet<string>;
   stopped: ReadonlySet<string>;
   stalled: Note[];

@@ -12,14 +12,18 @@ import { type Limits, observe } from '../observe/observe.ts';
 import type { World } from '../observe/world.ts';
 import { liveTopology, observeEverySite } from './topology.ts';
 
-export interface Look {
+export interface LiveAppOptions {
   limits: Limits;
   hasEverySite: boolean;
   nowSeconds: number;
 }
 
 /** Undefined until a spec of the app has been accepted. It changes nothing that the leader holds. */
-export function liveApp(world: World, app: App, { limits, hasEverySite, nowSeconds }: Look): LiveApp | undefined {
+export function liveApp(
+  world: World,
+  app: App,
+  { limits, hasEverySite, nowSeconds }: LiveAppOptions,
+): LiveApp | undefined {
   const { accepted, policy, status } = app.state;
   if (!accepted) return undefined;
   const { spec, generation } = accepted;

@@ -17,11 +17,11 @@ const NO_SPEC: StreamAppSpec = {
 
 /** Every site, with all of its nodes' labels. What `app` has taken is not reserved. */
 export function observeEverySite(world: World, app: App | undefined, nowSeconds: number): ClusterObservation {
-  const { map, survey } = world;
+  const { map, probes } = world;
   const own = app?.state.accepted?.spec ?? NO_SPEC;
   const spec: StreamAppSpec = { ...own, placement: { ...own.placement, locality: 'Anywhere' } };
   const { sites, pairs } = scopeOf(spec, app?.pins.values() ?? [], map);
-  const known = [...survey.measured(map).map(({ pair }) => pair), ...pairs];
+  const known = [...probes.measured(map).map(({ pair }) => pair), ...pairs];
   const distinct = new Map(known.map((pair) => [pairKey(pair[0].name, pair[1].name), pair]));
   const scope = { sites, pairs: [...distinct.values()] };
   const observed = observeCluster(world, { app: app?.ref ?? NEWCOMER, spec, scope, nowSeconds });

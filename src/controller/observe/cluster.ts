@@ -36,7 +36,7 @@ export function observeCluster(world: World, viewpoint: Viewpoint): ClusterObser
   const nodes = scope.sites.flatMap((site) => site.nodes);
   const selected = new Set(spec.operators.flatMap(({ placement }) => Object.keys(placement?.nodeSelector ?? {})));
   const links = scope.pairs.flatMap((pair) => {
-    const link = world.survey.link(pair);
+    const link = world.probes.link(pair);
     return link
       ? [{ ...link, between: [pair[0].name, pair[1].name] as const, pricePerGigabyte: pricePerGigabyte(...pair) }]
       : [];
@@ -61,7 +61,7 @@ export function observeCluster(world: World, viewpoint: Viewpoint): ClusterObser
   };
   return {
     topology,
-    unmeasuredNodes: new Set(nodes.filter((node) => !world.survey.speed(node).isMeasured).map(({ name }) => name)),
+    unmeasuredNodes: new Set(nodes.filter((node) => !world.probes.speed(node).isMeasured).map(({ name }) => name)),
     unmeasuredLinks: links.filter(({ isMeasured }) => !isMeasured).map(({ between }) => between),
     podPlaces: new Map(podPlaces),
     ...world.monitor.observe(scope.sites, nowSeconds),
@@ -81,7 +81,7 @@ function topologyNode(
     name,
     tier,
     site,
-    speed: world.survey.speed(node).speed,
+    speed: world.probes.speed(node).speed,
     cores: object.allocatable.cpu,
     memoryBytes: object.allocatable.memory,
     reservedCores: reserved.cpuCores + headroomShare * object.allocatable.cpu,

@@ -41,7 +41,7 @@ export function rolloutOf(facts: InstanceFacts, nowSeconds: number): RolloutStat
   return message === undefined ? { state: 'Rolling' } : { state: 'Failing', message };
 }
 
-/** Dates a rollout by how it stood when it was last seen. */
+/** Gives a rollout its start time, which carries over from the last observation of it. */
 export function trackRollout(
   last: TrackedRollout | undefined,
   present: RolloutState,

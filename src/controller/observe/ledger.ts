@@ -35,8 +35,8 @@ class ClaimTable<Entry> {
 
 const direction = (from: string, to: string): string => JSON.stringify([from, to]);
 
-/** The one account of capacity that all apps share. Apps are known by UID. */
-export class Ledger {
+/** The capacity that each app has reserved, so that two do not plan on the same room. Apps are known by UID. */
+export class CapacityLedger {
   readonly #nodes = new ClaimTable<NodeClaim>();
   readonly #workloadCores = new ClaimTable<number>();
   readonly #links = new ClaimTable<number>();

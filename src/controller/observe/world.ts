@@ -5,9 +5,9 @@ import type { AppRef, ClusterView } from '../cluster/view.ts';
 import { Rates, type RateSettings } from '../workloads/rates/rates.ts';
 import { WorkloadRegistry } from '../workloads/registry.ts';
 import type { PodFacts } from '../agents/pod-facts.ts';
-import { Ledger } from './ledger.ts';
+import { CapacityLedger } from './ledger.ts';
 import { SiteMap } from './sites.ts';
-import { Survey } from './survey.ts';
+import { ProbeResults } from './probe-results.ts';
 import { TenantLoad } from './tenants.ts';
 
 /** After its node comes back, a pod that never stopped may count as unready for about a minute. */
@@ -16,13 +16,13 @@ const RETURN_GRACE_SECONDS = 90;
 /** All that the leader knows: from the API server, from the agents, and from its own decisions. */
 export class World {
   readonly view: ClusterView;
-  /** No agent can have been heard before this. */
+  /** When this leader's term began. An agent's silence counts from then at the earliest. */
   readonly startedSeconds: number;
   readonly reports = new Reports();
   readonly monitor = new NodeMonitor();
-  readonly survey = new Survey();
+  readonly probes = new ProbeResults();
   readonly tenants = new TenantLoad();
-  readonly ledger = new Ledger();
+  readonly ledger = new CapacityLedger();
   readonly workloads: WorkloadRegistry;
   readonly rates: Rates;
   #map: SiteMap | undefined;
@@ -43,7 +43,7 @@ export class World {
   }
 
   forgetNode(name: string): void {
-    for (const store of [this.reports, this.monitor, this.survey, this.tenants]) store.forgetNode(name);
+    for (const store of [this.reports, this.monitor, this.probes, this.tenants]) store.forgetNode(name);
   }
 
   /** An app's pods, by instance. */

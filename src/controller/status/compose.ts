@@ -20,7 +20,7 @@ export interface Running {
   instances: ReadonlyMap<string, OperatorFacts>;
 }
 
-export interface Findings {
+export interface StatusInputs {
   generation: number;
   /** Absent while no spec has been accepted. */
   running?: Running;
@@ -52,7 +52,7 @@ function summaryOf(nodes: readonly string[], map: SiteMap): string {
 }
 
 /** The status with its conditions, operators and streams brought up to date. */
-export function withFindings(status: StreamAppStatus, world: World, app: App, findings: Findings): StreamAppStatus {
+export function withFindings(status: StreamAppStatus, world: World, app: App, findings: StatusInputs): StreamAppStatus {
   const { generation, running, nowSeconds } = findings;
   const previous = status.conditions ?? [];
   const finish = (health: Health): StreamAppStatus => ({

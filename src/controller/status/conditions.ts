@@ -3,9 +3,9 @@ import type { Note } from '../../policy/decision.ts';
 import type { Notice } from '../../kube/events.ts';
 import { timestamp } from '../clock.ts';
 
-/** What there is to say of an app, the gravest first in each list. */
+/** The reasons and messages for each of an app's conditions, the most severe first. */
 export interface Health {
-  /** What will not mend by itself. */
+  /** Faults that need a person. */
   stalled: readonly Note[];
   /** Why the latest spec is not yet running in full. */
   unready: readonly Note[];
@@ -52,7 +52,7 @@ export function shorten(message: string): string {
   return message.length <= MAX_MESSAGE_LENGTH ? message : `${message.slice(0, MAX_MESSAGE_LENGTH - 3)}...`;
 }
 
-/** The Events that a change of conditions deserves. */
+/** The Events to record for a change of conditions. */
 export function conditionNotices(before: readonly Condition[], after: readonly Condition[]): Notice[] {
   return after.flatMap(({ type, status, reason, message, observedGeneration }): Notice[] => {
     const last = before.find((other) => other.type === type);

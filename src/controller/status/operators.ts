@@ -36,7 +36,7 @@ function errorStatus(
   return isSame ? last : { time: timestamp(seconds), message, line };
 }
 
-/** Says which operators have given way. The figures are left to their own fields, which change more often. */
+/** Says which operators have lowered their quality or are shedding. The figures are left to their own fields, which change more often. */
 export function knobNotes(operators: readonly Operator[], statuses: ReadonlyMap<string, Reported>): Note[] {
   const named = (test: (operator: Operator, status: Reported) => boolean): string =>
     operators

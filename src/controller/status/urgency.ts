@@ -8,7 +8,7 @@ function isSame(a: unknown, b: unknown): boolean {
   return isDeepStrictEqual(JSON.parse(JSON.stringify(a)), JSON.parse(JSON.stringify(b)));
 }
 
-/** What a restart must find, and what tools wait on. */
+/** The part of the status that is written at once: a new leader needs it, or tools wait on it. */
 function essence({
   observedGeneration,
   placement,

@@ -17,12 +17,12 @@ export interface ClaimContext {
   plans: readonly PodPlan[];
   /** The instances that have a Deployment. */
   deployed: ReadonlySet<string | undefined>;
-  /** Where the policy has given an instance up. */
+  /** The failovers that the policy has decided on. */
   lost: readonly { instance: string; node: string }[];
   nowSeconds: number;
 }
 
-/** A claim is deleted only on evidence that it holds nothing of worth. In doubt it is salvaged. */
+/** A claim is deleted only on evidence that it holds no data that is still needed. In doubt it is salvaged. */
 export function fateOf(claim: ClaimObject, context: ClaimContext): ClaimFate {
   const { pods, plans, deployed, lost, nowSeconds } = context;
   const { metadata, instance, node, isBound } = claim;

@@ -16,7 +16,7 @@ export interface Outlet {
   types: string[] | undefined;
 }
 
-/** The conditions that work is done under. */
+/** The settings that events are processed under. */
 export interface ProcessingSettings {
   /** Its name for users. */
   operator: string;

@@ -12,7 +12,7 @@ export function viewOf({ config, directory }: Pod): string[] {
 }
 
 /** Asks each sibling for its status. One that does not answer is `undefined`. */
-export function survey(pod: Pod): Promise<(ReplicaStatus | undefined)[]> {
+export function pollSiblings(pod: Pod): Promise<(ReplicaStatus | undefined)[]> {
   const { config, directory } = pod;
   const siblings = directory.podsOf(config.instance).filter(({ name }) => name !== directory.podName);
   return Promise.all(siblings.map((sibling) => ask(pod, sibling)));

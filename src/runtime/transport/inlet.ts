@@ -23,7 +23,7 @@ const ACK_DELAY_MS = 100;
 const ACK_SHARE = 1 / 4;
 
 /** A batch that has arrived. Its events before `done` are committed, and those before `taken` are being worked on. */
-interface Parcel extends Position {
+interface ReceivedBatch extends Position {
   count: number;
   bytes: Buffer;
   emittedMs: number;
@@ -42,7 +42,7 @@ export class Inlet {
   readonly #directory: Directory;
   readonly #meter: InputMeter;
   readonly #onArrival: () => void;
-  #parcels: Parcel[] = [];
+  #batches: ReceivedBatch[] = [];
   #link: { channel: Channel; open: MessageOf<'open'> } | undefined;
   #ackTimer: NodeJS.Timeout | undefined;
   #unackedBytes = 0;
@@ -60,7 +60,7 @@ export class Inlet {
   }
 
   get isEmpty(): boolean {
-    return this.#parcels.length === 0;
+    return this.#batches.length === 0;
   }
 
   /** The pod that is connected. */
@@ -82,7 +82,7 @@ export class Inlet {
   connect(channel: Channel, open: MessageOf<'open'>, epoch: number): void {
     this.disconnect('the sender has connected again');
     // The sender starts again from what is committed, so there is no need to hold the rest twice.
-    if (this.#link?.open.line === open.line) this.#parcels = this.#parcels.filter(({ taken }) => taken > 0);
+    if (this.#link?.open.line === open.line) this.#batches = this.#batches.filter(({ taken }) => taken > 0);
     this.#link = { channel, open };
     this.hasEnded = false;
     this.#told = undefined;
@@ -112,13 +112,13 @@ export class Inlet {
   take({ maxEvents, maxBytes = BATCH_BYTES }: JobLimits): Slice[] {
     const slices: Slice[] = [];
     let bytes = 0;
-    for (const parcel of this.#parcels) {
-      const count = Math.min(parcel.count - parcel.taken, maxEvents);
+    for (const batch of this.#batches) {
+      const count = Math.min(batch.count - batch.taken, maxEvents);
       if (count === 0) continue;
-      slices.push({ bytes: parcel.bytes, emittedMs: parcel.emittedMs, skip: parcel.taken, count });
-      parcel.taken += count;
+      slices.push({ bytes: batch.bytes, emittedMs: batch.emittedMs, skip: batch.taken, count });
+      batch.taken += count;
       maxEvents -= count;
-      bytes += parcel.bytes.length;
+      bytes += batch.bytes.length;
       if (maxEvents === 0 || bytes >= maxBytes) break;
     }
     return slices;
@@ -126,25 +126,25 @@ export class Inlet {
 
   /** Puts back all that was taken and is not done. */
   rewind(): void {
-    for (const parcel of this.#parcels) {
-      if (parcel.taken === 0) return;
-      parcel.taken = parcel.done;
+    for (const batch of this.#batches) {
+      if (batch.taken === 0) return;
+      batch.taken = batch.done;
     }
   }
 
   /** Marks the oldest taken events as done, and returns the position that the caller must now commit. */
   advance(events: number, startedMs: number): Input | undefined {
     let position: Position | undefined;
-    for (let parcel; events > 0 && (parcel = this.#parcels[0]);) {
-      const count = Math.min(events, parcel.count - parcel.done);
-      parcel.done += count;
+    for (let batch; events > 0 && (batch = this.#batches[0]);) {
+      const count = Math.min(events, batch.count - batch.done);
+      batch.done += count;
       events -= count;
-      position = { line: parcel.line, epoch: parcel.epoch, seq: parcel.seq + parcel.done };
-      this.#meter.transitSeconds += (count * Math.max(0, startedMs - parcel.emittedMs)) / 1e3;
+      position = { line: batch.line, epoch: batch.epoch, seq: batch.seq + batch.done };
+      this.#meter.transitSeconds += (count * Math.max(0, startedMs - batch.emittedMs)) / 1e3;
       this.#meter.transitEvents += count;
-      if (parcel.done < parcel.count) break;
-      this.#parcels.shift();
-      this.#unackedBytes += parcel.bytes.length;
+      if (batch.done < batch.count) break;
+      this.#batches.shift();
+      this.#unackedBytes += batch.bytes.length;
     }
     return position && { stream: this.stream, from: this.from, position };
   }
@@ -213,13 +213,13 @@ export class Inlet {
       return;
     }
     const emittedMs = message.emittedMs - channel.peerOffsetMs + this.#log.clockOffsetMs;
-    this.#parcels.push({ line, epoch, seq, count, bytes, emittedMs, taken: seen, done: seen });
+    this.#batches.push({ line, epoch, seq, count, bytes, emittedMs, taken: seen, done: seen });
     this.#onArrival();
   }
 
   /** How many of a batch's events have arrived before. */
   #seenOf(line: string, batch: MessageOf<'batch'>): number {
-    const last = this.#parcels.at(-1);
+    const last = this.#batches.at(-1);
     const known = last ? { line: last.line, epoch: last.epoch, seq: last.seq + last.count } : this.#committed();
     if (known?.line !== line || batch.epoch > known.epoch) return 0;
     return batch.epoch < known.epoch ? batch.count : Math.max(0, known.seq - batch.seq);

@@ -1,4 +1,4 @@
-import { Allowance } from './allowance.ts';
+import { RateLimiter } from './rate-limiter.ts';
 
 const MIN_BYTES_PER_SECOND = 1024 * 1024;
 const CATCH_UP_FACTOR = 3;
@@ -11,14 +11,14 @@ const STALL_MS = 10_000;
 export class Pace {
   #inflowBytesPerSecond = 0;
   #sampled: { atMs: number; totalBytes: number } | undefined;
-  #drain: { leastBytes: number; leastAtMs: number; allowance: Allowance } | undefined;
+  #drain: { leastBytes: number; leastAtMs: number; limiter: RateLimiter } | undefined;
 
   get isDraining(): boolean {
     return this.#drain !== undefined;
   }
 
   begin(nowMs: number): void {
-    this.#drain = { leastBytes: Infinity, leastAtMs: nowMs, allowance: new Allowance(BURST_MS, nowMs) };
+    this.#drain = { leastBytes: Infinity, leastAtMs: nowMs, limiter: new RateLimiter(BURST_MS, nowMs) };
   }
 
   end(): void {
@@ -40,11 +40,11 @@ export class Pace {
 
   /** How long until more may be sent. */
   waitMs(nowMs: number): number {
-    return this.#drain?.allowance.waitMs(nowMs) ?? 0;
+    return this.#drain?.limiter.waitMs(nowMs) ?? 0;
   }
 
   spend(nowMs: number, bytes: number): void {
     const bytesPerSecond = Math.max(MIN_BYTES_PER_SECOND, CATCH_UP_FACTOR * this.#inflowBytesPerSecond);
-    this.#drain?.allowance.spend(nowMs, (1e3 * bytes) / bytesPerSecond);
+    this.#drain?.limiter.spend(nowMs, (1e3 * bytes) / bytesPerSecond);
   }
 }

@@ -8,7 +8,7 @@ import { type Batch, Spool, WINDOW_BYTES } from '../log/spool.ts';
 import type { DropReason, OutputMeter } from '../meter.ts';
 import type { Pod } from '../pod.ts';
 import type { StreamContext } from '../task-context.ts';
-import { Allowance } from './allowance.ts';
+import { RateLimiter } from './rate-limiter.ts';
 import type { Channel } from './channel.ts';
 import type { FencingToken } from './fencing.ts';
 import { Pace } from './pace.ts';
@@ -38,7 +38,7 @@ export class Sender {
   readonly #uplink: Uplink;
   readonly #meter: OutputMeter;
   readonly #pace = new Pace();
-  readonly #cadence = new Allowance(BURST_WRITES * WRITE_GAP_MS);
+  readonly #cadence = new RateLimiter(BURST_WRITES * WRITE_GAP_MS);
   /** Sent on this connection and not acknowledged, oldest first. The last `#sent` of them are still in the spool. */
   #inFlight: Batch[] = [];
   #inFlightBytes = 0;

@@ -57,7 +57,7 @@ describe('reverts', () => {
 
 describe('a workload', () => {
   const on = (node) => [{ pod: { node, isReady: true, metadata: {} }, isOutOfTouch: false }];
-  const standing = ({ isRolledOut = true, pin = undefined, ...situation }) => {
+  const stateOf = ({ isRolledOut = true, pin = undefined, ...situation }) => {
     const usual = { pods: on('pi-1'), placed: 'pi-1', isMoving: false, allows: () => true };
     const live = { workload: { template: 'same', isRolledOut }, affinity: { pin } };
     const { needsPatch, rollout, pin: held } = pinStateOf({ ...usual, ...live, ...situation }, 1);
@@ -85,7 +85,7 @@ describe('a workload', () => {
       ['pi-1', false, 'Failing'],
     ],
   ])('that %s', (_, situation, expected) => {
-    expect(standing(situation)).toEqual(expected);
+    expect(stateOf(situation)).toEqual(expected);
   });
 });
 

@@ -2,7 +2,7 @@ import type { NodeReport } from '../../protocol/node.ts';
 import { pairKey, type SitePair } from './scope.ts';
 import type { KnownNode, SiteMap } from './sites.ts';
 
-/** Stand-ins until the agents have measured: a Raspberry Pi 4, a LAN, and a regional WAN. */
+/** Defaults until the agents have measured: a Raspberry Pi 4, a LAN, and a regional WAN. */
 const GUESSED_SPEED = { edge: 0.15, cloud: 1 };
 const GUESSED_LAN = { latencySeconds: 0.0004, bitsPerSecond: 100e6 };
 const GUESSED_WAN = { latencySeconds: 0.04, bitsPerSecond: 20e6 };
@@ -24,8 +24,8 @@ interface Probed {
   isUnreachable?: boolean;
 }
 
-/** What the agents have found out about nodes and links. A figure outlasts the agent's restart, and an outage. */
-export class Survey {
+/** The node speeds and links that the agents have measured. A figure outlasts the agent's restart, and an outage. */
+export class ProbeResults {
   readonly #speeds = new Map<string, number>();
   readonly #links = new Map<string, Probed>();
 

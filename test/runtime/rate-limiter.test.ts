@@ -1,11 +1,11 @@
 import { expect, test } from '@jest/globals';
-import { Allowance } from '../../src/runtime/transport/allowance.ts';
+import { RateLimiter } from '../../src/runtime/transport/rate-limiter.ts';
 
 /** How many of the uses, which come `gapMs` apart and cost 2 ms each, need no wait. */
-function allowedAtOnce(uses: number, gapMs: number, allowance = new Allowance(16)) {
+function allowedAtOnce(uses: number, gapMs: number, limiter = new RateLimiter(16)) {
   return Array.from({ length: uses }, (_, index) => index * gapMs).filter((nowMs) => {
-    if (allowance.waitMs(nowMs) > 0) return false;
-    allowance.spend(nowMs, 2);
+    if (limiter.waitMs(nowMs) > 0) return false;
+    limiter.spend(nowMs, 2);
     return true;
   }).length;
 }
@@ -19,6 +19,6 @@ test('of 4,000 uses in a second, about 500 are allowed', () => {
   expect(allowedAtOnce(4000, 0.25)).toBe(508);
 });
 
-test('an allowance that has just started has no burst saved up', () => {
-  expect(allowedAtOnce(8, 0, new Allowance(16, 0))).toBe(1);
+test('an limiter that has just started has no burst saved up', () => {
+  expect(allowedAtOnce(8, 0, new RateLimiter(16, 0))).toBe(1);
 });

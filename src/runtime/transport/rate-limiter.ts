@@ -1,5 +1,5 @@
-/** Holds something to a rate, in bursts. Each use costs some time, and up to `burstMs` of unused time is saved up. */
-export class Allowance {
+/** A token bucket whose tokens are milliseconds: each use costs some, and up to `burstMs` of them are saved up. */
+export class RateLimiter {
   readonly #burstMs: number;
   #clearAtMs: number;
 

@@ -11,7 +11,7 @@ export interface Round {
 }
 
 /** Gives the rounds in order of their ratio. */
-export async function duel(count: number, sides: Sides): Promise<Round[]> {
+export async function pairedRounds(count: number, sides: Sides): Promise<Round[]> {
   const rounds: Round[] = [];
   while (rounds.length < count) {
     const [ours, theirs] = [await sides.ours(), await sides.theirs()];
