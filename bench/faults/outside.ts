@@ -13,7 +13,7 @@ const Batch = z.array(Output);
 const agent = new Agent({ keepAlive: true });
 
 /** One try. It resolves with whether the event was acknowledged. */
-export type Send = (seq: number) => Promise<boolean>;
+export type Send = (data: { seq: number; attempt: number }) => Promise<boolean>;
 
 /** Resolves with whether an HTTP source has acknowledged these events. */
 export function postEvents(url: string, data: readonly { seq: number; pad?: string }[]): Promise<boolean> {
@@ -54,7 +54,11 @@ export class Client {
   async sendOne(): Promise<number> {
     const event = { sentMs: performance.now(), isAcknowledged: false };
     const seq = this.sent.push(event) - 1;
-    while (!this.#hasGivenUp && !(event.isAcknowledged = await this.#send(seq))) await sleep(RETRY_MS);
+    for (let attempt = 0; !this.#hasGivenUp; attempt++) {
+      event.isAcknowledged = await this.#send({ seq, attempt });
+      if (event.isAcknowledged) break;
+      await sleep(RETRY_MS);
+    }
     return seq;
   }
 

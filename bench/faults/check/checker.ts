@@ -41,9 +41,12 @@ export function exposure({ sent, deliveries }: History, seq: number): { fromMs: 
   return { fromMs: sent[seq]?.sentMs ?? 0, toMs: Math.max(own?.atMs ?? 0, deliveries.find(isLater)?.atMs ?? Infinity) };
 }
 
-/** An event that the client or the broker sends again enters again, with the same number and a new time. */
+/**
+ * An event that the client or the broker sends again enters again, with the same number. The time alone does not tell
+ * entries apart: a paused source takes a request and its retry in the same millisecond, when it resumes.
+ */
 function entryOf({ time, data }: Output): string {
-  return `${data.seq} ${time}`;
+  return `${data.seq} ${data.attempt} ${time}`;
 }
 
 /** The steps that led to the counter's final state. Where an output is missing, it goes on from the next count down. */

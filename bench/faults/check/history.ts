@@ -28,6 +28,8 @@ export const Output = z.looseObject({
   time: z.string(),
   data: z.looseObject({
     seq: z.int(),
+    /** How often the client had sent it before. */
+    attempt: z.int().default(0),
     /** The functions that it went through. */
     path: z.array(z.string()).default([]),
     step: Step.optional(),

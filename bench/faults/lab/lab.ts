@@ -6,7 +6,7 @@ import type { Lab } from '../../../lab/lab.ts';
 import { Workspace } from '../../../lab/workspace.ts';
 import { APP_LABEL, OPERATOR_LABEL } from '../../../src/api/names.ts';
 import { postEvents, Receiver } from '../outside.ts';
-import { playRound, type RoundResult } from '../round.ts';
+import { playRound, type RoundResult, type Target } from '../round.ts';
 import { keepLogsIn, type Setup } from '../setup.ts';
 import { LabFaults } from './faults.ts';
 import { APP, CLIENT_SITE, Graph, REQUIRED } from './graph.ts';
@@ -23,9 +23,9 @@ export async function labRound(lab: Lab, setup: Setup): Promise<RoundResult> {
     const url = await space.url(CLIENT_SITE, `${APP}-in`);
     const striker = new LabFaults(space, graph);
     const crashed = new Set<string>();
-    const target = {
+    const target: Target = {
       faults: striker.faults,
-      send: (seq: number) => postEvents(url, [{ seq }]),
+      send: (data) => postEvents(url, [data]),
       receiver,
       required: REQUIRED,
       expectSettled: async () => {

@@ -96,10 +96,10 @@ async function play(setup: Setup, defer: (cleanup: () => unknown) => void): Prom
 
 /** As a Service does, it picks any of the source's pods. */
 function throughService(sources: () => LocalPod[]): Send {
-  return async (seq) => {
+  return async (data) => {
     const pods = sources();
     const pod = pods[Math.floor(Math.random() * pods.length)];
-    return pod !== undefined && postEvents(pod.url('ingest'), [{ seq, pad: PAD }]);
+    return pod !== undefined && postEvents(pod.url('ingest'), [{ ...data, pad: PAD }]);
   };
 }
 
@@ -107,8 +107,8 @@ function throughService(sources: () => LocalPod[]): Send {
 async function throughBroker(broker: LocalBroker, sources: () => LocalPod[]): Promise<Send> {
   const client = await broker.client();
   await waitFor('the subscription', () => sources().some(({ output }) => output.includes('subscribed')));
-  return (seq) =>
-    client.publishAsync(TOPIC, JSON.stringify({ seq, pad: PAD }), { qos: 1 }).then(
+  return (data) =>
+    client.publishAsync(TOPIC, JSON.stringify({ ...data, pad: PAD }), { qos: 1 }).then(
       () => true,
       () => false,
     );

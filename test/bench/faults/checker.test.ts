@@ -3,14 +3,14 @@ import { check, exposure } from '../../../bench/faults/check/checker.ts';
 import { STATE_KEYS } from '../../../bench/faults/check/history.ts';
 
 /** An output of the counter. Its token is its parent's and one more letter, so `ab` is the second step after `a`. */
-function output(seq, token, { time = 'first', path = ['count'] } = {}) {
+function output(seq, token, { time = 'first', path = ['count'], attempt = 0 } = {}) {
   const step = {
     count: token.length,
     token,
     parent: token.slice(0, -1) || undefined,
     replaced: token.slice(0, -STATE_KEYS) || undefined,
   };
-  return { id: String(seq), time, data: { seq, path, step } };
+  return { id: String(seq), time, data: { seq, attempt, path, step } };
 }
 
 function history(sent, events, unacknowledged = []) {
@@ -28,6 +28,11 @@ const verdict = (...args) => check(history(...args), ['count']).map(({ kind, seq
 test('exact repeats, and outputs that overtake each other, are no violation', () => {
   const [a, b, c] = [output(0, 'a'), output(1, 'ab'), output(2, 'abc')];
   expect(verdict(3, [b, a, b, c, c])).toEqual([]);
+});
+
+test('a request and its retry are two entries, even with the same time', () => {
+  expect(verdict(1, [output(0, 'a'), output(0, 'ab', { attempt: 1 })])).toEqual([]);
+  expect(verdict(1, [output(0, 'a'), output(0, 'ab')])).toEqual(['changedRepeats 0', 'countedTwice 0']);
 });
 
 test('an acknowledged event that never arrives is lost, and no reset', () => {
