@@ -19,6 +19,6 @@ test('of 4,000 uses in a second, about 500 are allowed', () => {
   expect(allowedAtOnce(4000, 0.25)).toBe(508);
 });
 
-test('an limiter that has just started has no burst saved up', () => {
+test('a limiter that has just started has no burst saved up', () => {
   expect(allowedAtOnce(8, 0, new RateLimiter(16, 0))).toBe(1);
 });

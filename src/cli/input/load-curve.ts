@@ -39,9 +39,10 @@ export function parseLoadCurve(text: TextFile, options: CurveOptions, warn: (mes
   const whole = isJson(text) ? prometheusTable(text) : tableOf(file, readRows(text));
   if (whole.footer) warnAt(whole.footer.line, 'is not data, so the file is read up to here');
   const table = selectRows(whole, options.where ?? []);
-  const timeColumns = options.timeColumn === undefined ? timeColumnsOf(table) : [findColumn(table, options.timeColumn)];
-  const column =
-    options.column === undefined ? valueColumnOf(table, timeColumns, warn) : findColumn(table, options.column);
+  const chosen = options.column === undefined ? undefined : findColumn(table, options.column);
+  const timeColumns =
+    options.timeColumn === undefined ? timeColumnsOf(table, chosen) : [findColumn(table, options.timeColumn)];
+  const column = chosen ?? valueColumnOf(table, timeColumns, warn);
 
   const isTimed = timeColumns.length > 0;
   const times = isTimed
@@ -50,8 +51,7 @@ export function parseLoadCurve(text: TextFile, options: CurveOptions, warn: (mes
   if (!isTimed && (table.rows[0]?.cells.filter(Boolean).length ?? 0) > 1)
     warnAt(undefined, 'has no column of times, so rows are a minute apart; --time-column names one');
   const mix = isTimed ? seriesMixOf(table, times, [...timeColumns, column]) : undefined;
-  if (mix && (!mix.canAverage || options.counter))
-    throw new InputError([{ file, line: mix.line, message: mix.message }]);
+  if (mix && (!mix.canMerge || options.counter)) throw new InputError([{ file, line: mix.line, message: mix.message }]);
 
   const [gap, ...gaps] = table.rows.filter(({ cells }) => isMissing(cells[column] ?? ''));
   if (gap)
@@ -59,9 +59,14 @@ export function parseLoadCurve(text: TextFile, options: CurveOptions, warn: (mes
   const values = valuesOf(table, column, options.decimal);
   const written = averageByTime(times, values);
   const repeats = values.filter((value) => value !== undefined).length - written.length;
-  if (mix) warnAt(mix.line, `${mix.message}; until then, the values that repeat a time are averaged`);
-  else if (repeats > 0)
-    warnAt(undefined, `${repeats} rows repeat an earlier time; the values of each time are averaged`);
+  if (mix) warnAt(mix.line, `${mix.message}; until then they make one curve, averaged where they share a time`);
+  else if (repeats > 0) {
+    const seen = new Set<number>();
+    const { cells = [] } = table.rows[times.findIndex((seconds) => seen.has(seconds) || !seen.add(seconds))] ?? {};
+    const example = `such as "${timeColumns.map((each) => cells[each]).join(' ')}"`;
+    const advice = 'the values of each time are averaged, unless --where or --time-column tells them apart';
+    warnAt(undefined, `${repeats} rows repeat an earlier time, ${example}; ${advice}`);
+  }
 
   if (!options.counter && looksLikeCounter(table, column, written)) {
     const first = cellsOf(table, column).find((cell) => !isMissing(cell)) ?? '';

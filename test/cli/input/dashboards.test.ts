@@ -161,11 +161,6 @@ test.each([
     ],
     ':5: "switch.pump"',
   ],
-  [
-    'two hosts that report at different times',
-    ['name,time,host,value', ...rows((r) => `m,${r.unix},a,${r.value}\nm,${r.unix + 5},b,1`)],
-    ':3: "b"',
-  ],
   ['two metrics in Prometheus', prometheus(series({ __name__: 'a' }), series({ __name__: 'b' }, [1, 1, 1])), ': "b"'],
 ])('%s stop the command, and the flag in the message settles it', (_, lines, quoted) => {
   expect(() => read(lines)).toThrow(`load.csv${quoted} starts a second series`);
@@ -228,4 +223,38 @@ test.each([
   [prometheus(), /holds no series/],
 ])('export %# cannot be read rightly, and the message says why', (lines, message) => {
   expect(() => read(lines)).toThrow(message);
+});
+
+test.each([
+  [['name,time,host,value', ...rows((r) => `m,${r.unix},a,${r.value}\nm,${r.unix + 5},b,1`)], 'host=a', ':3: "b"'],
+  [
+    [
+      ...FLUX_HEAD,
+      ...flux(0, 'rate', 'a'),
+      '',
+      ...FLUX_HEAD.with(2, '#default,max,,'),
+      ...flux(0, 'rate', 'a', [9, 9, 9]),
+    ],
+    'result=mean',
+    ':13: "max"',
+  ],
+])('series of one thing, case %#, still read as one, and the warning names the flag', (lines, where, quoted) => {
+  expect(read(lines).warnings).toEqual([expect.stringMatching(`${quoted} starts a second series.*--where ${where},`)]);
+  expect(read(lines, { where: [where] })).toEqual(CLEAN);
+});
+
+test('values as large as Unix times stay values', () => {
+  const values = [1e9, 3e9, 2e9];
+  const lines = rows(({ hour, value }) => `${(hour - 12) * 3600},${value}`, values);
+  expect(read(lines)).toEqual(CLEAN);
+  const loads = (curve) => curve.points.map(([, load]) => load);
+  expect(loads(read(['n,value', ...lines]))).toEqual([0.5, 1.5, 1]);
+  expect(loads(read(['n,bytes', ...lines], { column: 'bytes' }))).toEqual([0.5, 1.5, 1]);
+});
+
+test("a spreadsheet's rows of units and totals around InfluxDB's export are no data", () => {
+  expect(read([FLUX_HEAD[3], ',,-,,,,-,,,', ...flux(0, 'rate', 'a'), 'Total,,0,,,,3000,,,'])).toEqual({
+    points: POINTS,
+    warnings: [expect.stringContaining(':6: is not data')],
+  });
 });

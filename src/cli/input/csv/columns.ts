@@ -1,7 +1,7 @@
 // Decides which columns of a table hold the times and the values.
 import { didYouMean } from '../../../api/problem.ts';
 import { InputError } from '../../errors.ts';
-import { cellsOf, isMissing, type Table } from './layout.ts';
+import { cellsOf, isMissing, isValueHeading, type Table } from './layout.ts';
 import { isNumber, splitUnit } from './numbers.ts';
 import { isDateOrClock, isTime, isTimeHeading, isUnixTime } from './times.ts';
 
@@ -28,8 +28,8 @@ export function findColumn(table: Table, name: string): number {
   throw new InputError([{ file: table.file, message: `has no column named "${name}"${didYouMean(name, headings)}` }]);
 }
 
-/** One column, two if the date and the time of day stand apart, or none. */
-export function timeColumnsOf(table: Table): number[] {
+/** One column, two if the date and the time of day stand apart, or none. `chosen` is known to hold values. */
+export function timeColumnsOf(table: Table, chosen?: number): number[] {
   const { headings, rows } = table;
   // A first time of 0 may have no unit.
   const cells = rows[0]?.cells.map((cell, column) => (cell === '0' ? (rows[1]?.cells[column] ?? cell) : cell)) ?? [];
@@ -39,13 +39,15 @@ export function timeColumnsOf(table: Table): number[] {
   if (dated.length > 1 && isTime(dated.slice(0, 2).map(cell).join(' '))) return dated.slice(0, 2);
 
   const headed = filled.filter((column) => isTimeHeading(headings[column] ?? ''));
-  const unix = filled.filter((column) => cellsOf(table, column).every(isUnixTime));
+  // Counts of bytes can look like Unix time. Of two columns with no header, the first is the time.
+  const mayBeTime = (column: number): boolean => column !== chosen && !isValueHeading(headings[column] ?? '');
+  const unix = filled.filter((column) => mayBeTime(column) && cellsOf(table, column).every(isUnixTime));
   const candidates = [
     // Flux puts the bounds of the query or the window, `_start` and `_stop`, before `_time`.
     ...headed.filter((column) => headings[column] === '_time'),
     ...dated.filter((column) => isDateOrClock(cell(column))),
     ...headed.filter((column) => isNumber(cell(column)) || dated.includes(column)),
-    ...(filled.length > 1 ? unix : []),
+    ...(filled.length > (headings.length > 0 ? 1 : 2) ? unix : []),
     ...dated,
     ...headed,
   ];
@@ -53,14 +55,14 @@ export function timeColumnsOf(table: Table): number[] {
   const best = candidates.find(varies) ?? candidates[0];
   if (best !== undefined) return [best];
   const hasText = filled.some((column) => !isNumber(cell(column)));
-  return filled.length === 2 && (headings.length === 0 || hasText) ? filled.slice(0, 1) : [];
+  return filled.length === 2 && (headings.length === 0 || hasText) ? filled.slice(0, 1).filter(mayBeTime) : [];
 }
 
 /** The column named `value`, or the only one of numbers. */
 export function valueColumnOf(table: Table, timeColumns: number[], warn: (message: string) => void): number {
   const { file, headings, rows } = table;
   const others = columnsOf(table).filter((column) => !timeColumns.includes(column));
-  const named = others.filter((column) => /^_?value$/i.test(headings[column] ?? ''));
+  const named = others.filter((column) => isValueHeading(headings[column] ?? ''));
   // Flux numbers its series in the column `table`.
   const isFlux = headings.includes('result') && headings.includes('table');
   const candidates = named.length > 0 ? named : others.filter((column) => !(isFlux && headings[column] === 'table'));

@@ -21,6 +21,10 @@ export function isMissing(cell: string): boolean {
   return NO_VALUE.test(cell);
 }
 
+export function isValueHeading(cell: string): boolean {
+  return /^_?value$/i.test(cell);
+}
+
 export function cellsOf({ rows }: Table, column: number): string[] {
   return rows.map(({ cells }) => cells[column] ?? '');
 }
@@ -49,8 +53,11 @@ export function tableOf(file: string, written: Row[]): Table {
     throw new InputError([{ file, message: 'holds no rows of numbers; write a time and a value on each line' }]);
 
   const above = all.slice(0, first);
-  const header = above.findLast((row) => row.cells.some((cell) => /^value$/i.test(cell))) ?? above.at(-1);
-  const last = all.findLastIndex((row) => isData(row) || startsWithFigure(row));
+  const header = above.findLast((row) => row.cells.some(isValueHeading)) ?? above.at(-1);
+  const isTotal = ({ cells }: Row): boolean =>
+    /^(totals?|sum|mean|average)\b/i.test(cells[0] ?? '') && !cells.some(isDateOrClock);
+  const isDated = typical.cells.some(isDateOrClock);
+  const last = all.findLastIndex((row) => (isData(row) && !(isDated && isTotal(row))) || startsWithFigure(row));
   return { file, ...joinBlocks(header?.cells ?? [], all.slice(first, last + 1)), footer: all[last + 1] };
 }
 

@@ -21,7 +21,7 @@ const NOT_A_ROW = /^[ \t]*(#.*|(?=.*--)[-+|: ]+)$/gm;
 export function readRows({ name: file, text: whole }: TextFile): Row[] {
   // Excel may name the separator in the first line. Rows are blanked and not removed, so that lines keep their numbers.
   const [directive = '', named] = /^"?sep=(.)"?(?=\n)/i.exec(whole) ?? [];
-  const text = whole.slice(directive.length).replace(NOT_A_ROW, '');
+  const text = withResultNames(whole.slice(directive.length)).replace(NOT_A_ROW, '');
   const delimiter = named ?? separatorOf(text);
   const rows: Row[] = [];
   try {
@@ -44,6 +44,13 @@ export function readRows({ name: file, text: whole }: TextFile): Row[] {
     throw new InputError([{ file, line, message }]);
   }
   return rows;
+}
+
+/** InfluxDB names a block's result once, in its `#default` annotation, and leaves that cell of each row empty. */
+function withResultNames(text: string): string {
+  const blocks = text.split(/^(?=#default,)/m);
+  const nameOf = (block: string): string => /^#default,([-\w ]*),/.exec(block)?.[1] ?? '';
+  return blocks.map((block) => block.replace(/^,,(?=\d)/gm, `,${nameOf(block)},`)).join('');
 }
 
 /** Detects the separator, as the one that splits the most lines into an equal number of cells. */

@@ -31,8 +31,8 @@ export interface SeriesMix {
   line: number | undefined;
   /** Quotes the label, and names the flag that picks a series. */
   message: string;
-  /** They measure one thing at the same times, so their mean has the shape of their total. */
-  canAverage: boolean;
+  /** They measure one thing, so that one curve through them all may be what is wanted. */
+  canMerge: boolean;
 }
 
 /** Finds a label that splits the rows into series which overlap in time. `used` are the columns of times and values. */
@@ -64,7 +64,7 @@ export function seriesMixOf(table: Table, times: readonly number[], used: readon
   return {
     line: table.rows[cells.indexOf(second)]?.line,
     message: `"${second}" starts a second series; choose one as in ${flag}, from ${choices}`,
-    canAverage: sharesTimes && !isQuantity(column),
+    canMerge: !isQuantity(column),
   };
 }
 
