@@ -4,13 +4,15 @@ import { didYouMean } from '../api/problem.ts';
 import { bodyKind, type Operator } from '../api/spec.ts';
 import type { StreamApp } from '../api/streamapp.ts';
 import type { TrialFailure, TrialMessage, TrialRequest } from '../protocol/trial.ts';
+import { Digits } from '../runtime/events/digits.ts';
+import { childrenOf } from '../runtime/events/json-text.ts';
 import { messageOf } from '../system/errors.ts';
 import { wholeNumber } from '../system/flags.ts';
 import { command } from './command.ts';
 import { type Diagnostic, EXIT, formatDiagnostics, InputError } from './errors.ts';
 import { readStreamApp } from './input/resources.ts';
 import { readText, type TextFile } from './input/text.ts';
-import { type OutputOptions, printProgress, printResult, printWarning } from './output.ts';
+import { type OutputOptions, printProgress, printWarning } from './output.ts';
 
 interface Flags extends OutputOptions {
   operator: string;
@@ -77,24 +79,25 @@ function environment({ env = [] }: Operator): NodeJS.ProcessEnv {
 
 /** A file that is one JSON value over several lines is taken too: an array as its items, anything else as one event. */
 function parseInputs({ name, text }: TextFile): TrialRequest['inputs'] {
-  const lines = text.split('\n').map((content, index) => ({ content: content.trim(), line: index + 1 }));
-  const inputs = lines
-    .filter(({ content }) => content !== '')
-    .map(({ content, line }) => ({ line, ...parseJson(content) }));
-  const bad = inputs.find(({ fault }) => fault !== undefined);
+  const lines = text.split('\n').map((content, index) => ({ json: content.trim(), line: index + 1 }));
+  const inputs = lines.filter(({ json }) => json !== '');
+  const bad = inputs.find(({ json }) => faultOf(json) !== undefined);
   if (!bad) return inputs;
-  const whole = parseJson(text);
-  if (whole.fault === undefined) return [whole.value].flat().map((value, index) => ({ line: index + 1, value }));
+  if (faultOf(text) === undefined) {
+    const items = text.trimStart().startsWith('[') ? [...childrenOf(text).values()] : [text];
+    return items.map((json, index) => ({ line: index + 1, json }));
+  }
   throw new InputError([
-    { file: name, line: bad.line, message: `${bad.fault ?? ''}; put one JSON value on each line` },
+    { file: name, line: bad.line, message: `${faultOf(bad.json) ?? ''}; put one JSON value on each line` },
   ]);
 }
 
-function parseJson(text: string): { value: unknown; fault?: string } {
+function faultOf(json: string): string | undefined {
   try {
-    return { value: JSON.parse(text) };
+    JSON.parse(json);
+    return undefined;
   } catch (error) {
-    return { value: undefined, fault: messageOf(error) };
+    return messageOf(error);
   }
 }
 
@@ -105,6 +108,7 @@ async function relay(thread: Worker, flags: Flags, eventsName: string): Promise<
     message: codeLine === undefined ? message : `${message} (line ${codeLine} of the code)`,
   });
   const events: unknown[] = [];
+  const digits = new Digits();
   const failures: TrialFailure[] = [];
   const messages: AsyncIterable<TrialMessage[]> = on(thread, 'message');
   for await (const [message] of messages) {
@@ -113,12 +117,15 @@ async function relay(thread: Worker, flags: Flags, eventsName: string): Promise<
       failures.push(message.failure);
       printProgress(formatDiagnostics([locate(message.failure)]));
       process.exitCode = EXIT.failure;
+    } else if (message?.type === 'warning') {
+      printWarning(formatDiagnostics([locate(message.failure)]));
     } else if (message?.type === 'output') {
       if (flags.output === 'text') process.stdout.write(`${message.events.join('\n')}\n`);
-      else for (const event of message.events) events.push(JSON.parse(event));
+      else for (const event of message.events) events.push(digits.parse(event));
     } else if (message?.type === 'done') {
       const { received, emitted, filtered, failed } = message.counts;
-      if (flags.output === 'json') printResult(flags, { ...message.counts, events, failures }, () => '');
+      if (flags.output === 'json')
+        process.stdout.write(`${digits.stringify({ ...message.counts, events, failures }, 2)}\n`);
       else printProgress(`${received} in, ${emitted} out, ${filtered} with no output, ${failed} failed`);
       return;
     }

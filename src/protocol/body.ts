@@ -1,8 +1,8 @@
 import type { Readable } from 'node:stream';
 
 export class BodyTooLarge extends Error {
-  constructor(maxBytes: number) {
-    super(`the body is over the limit of ${maxBytes} bytes`);
+  constructor(maxBytes: number, what = 'the body') {
+    super(`${what} is over the limit of ${maxBytes} bytes`);
   }
 }
 

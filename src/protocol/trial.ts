@@ -8,8 +8,8 @@ export interface TrialRequest {
   qualityLevels: number;
   /** The sender of each event that names none. */
   from: string;
-  /** Each is an event or its bare data, with the line of the input that it came from. */
-  inputs: { line: number; value: unknown }[];
+  /** Each is an event or its bare data, as JSON text, with the line of the input that it came from. */
+  inputs: { line: number; json: string }[];
 }
 
 export interface TrialFailure {
@@ -23,6 +23,8 @@ export type TrialMessage =
   /** Events in the JSON format of CloudEvents. */
   | { type: 'output'; events: string[] }
   | { type: 'failure'; failure: TrialFailure }
+  /** The event has not failed. */
+  | { type: 'warning'; failure: TrialFailure }
   /** The input or the code is at fault, and nothing has run. */
   | { type: 'refusal'; failure: TrialFailure }
   | { type: 'done'; counts: { received: number; emitted: number; filtered: number; failed: number } };

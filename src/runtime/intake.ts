@@ -3,6 +3,7 @@ import { timestamp } from './clock.ts';
 import type { TaskContext } from './task-context.ts';
 import { DEFAULT_EVENT_TYPE, type Draft, idSequence, type StreamEvent } from './events/event.ts';
 import { type Change, EffectsBuilder, type ProcessingSettings } from './events/effects.ts';
+import { notJsonWarning } from './events/warnings.ts';
 import { Ranks } from './events/ranks.ts';
 
 /** Sets a source's own memory apart from the state of a function that had its name before. */
@@ -75,6 +76,7 @@ export class Intake implements Gate {
     const { builder } = this.#open();
     const event = this.#complete(draft);
     if (builder.admit(event)) builder.settle([event]);
+    if (draft.payload.notJson !== undefined) builder.warnings.push(notJsonWarning(draft));
   }
 
   refuse(draft: Draft, message: string): void {

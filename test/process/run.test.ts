@@ -99,3 +99,29 @@ test.each([
     stderr: expect.stringContaining(cause),
   });
 });
+
+test('a long number keeps its digits as bare data, in an event, through the state and in -o json', async () => {
+  const app = appWith(`export default ({ data }, { state, emit }) => {
+    emit({ ...data, before: state.get('last'), seconds: Math.floor(data.origin / 1e9) }, { subject: data.origin });
+    state.set('last', data.origin);
+  };`);
+  const input = '{"origin":1700000000123456789}\n{"id":"2","data":{"origin":1700000001123456789}}\n';
+  const { stdout, events } = await run(app, 'f', input);
+
+  expect(stdout.match(/"data":.*/g)).toEqual([
+    '"data":{"origin":1700000000123456789,"seconds":1700000000}}',
+    '"data":{"origin":1700000001123456789,"before":1700000000123456789,"seconds":1700000001}}',
+  ]);
+  expect(events[0].subject).toBe('1700000000123456789');
+  expect((await run(app, 'f', input, '-o', 'json')).stdout).toContain('"origin": 1700000001123456789,');
+});
+
+test('an output that is doubtful is warned of, with its line, and fails nothing', async () => {
+  const app = appWith('export default ({ data }) => (data.at > 0 ? `v=1 ${data.at}` : { ...data });');
+  const input = '{"at":1700000000123456789}\n{"datacontenttype":"text/plain","data":"{}"}\n';
+  const { status, stderr } = await run(app, 'f', input);
+
+  expect(stderr).toMatch(/warning: .*1: a number was rounded to 1700000000123456800 when it was turned into text/);
+  expect(stderr).toMatch(/warning: .*2: the function spread its data as an object, but that is a string/);
+  expect(status).toBe(0);
+});

@@ -1,12 +1,8 @@
 import { expect, test } from '@jest/globals';
-import {
-  batchMessage,
-  binaryMessage,
-  fromHttp,
-  structuredMessage,
-  toStructured,
-} from '../../src/runtime/events/cloudevents.ts';
+import { toStructured } from '../../src/runtime/events/cloudevents.ts';
 import { MAX_EVENT_BYTES, type Payload, readPayload } from '../../src/runtime/events/payload.ts';
+import { fromHttp } from '../../src/runtime/http/decode.ts';
+import { batchMessage, binaryMessage, structuredMessage } from '../../src/runtime/http/encode.ts';
 
 const EVENT = {
   id: '1',

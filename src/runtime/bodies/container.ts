@@ -6,11 +6,13 @@ import { parseSeconds } from '../../api/units.ts';
 import { messageOf } from '../../system/errors.ts';
 import { pause } from '../../system/pause.ts';
 import { monotonicMs } from '../clock.ts';
-import { binaryMessage, fromHttp } from '../events/cloudevents.ts';
 import { outputOf, type StreamEvent } from '../events/event.ts';
 import { eventsOf, type Job } from '../events/job.ts';
 import { type Effects, EffectsBuilder } from '../events/effects.ts';
 import { type Answer, describeAnswer, errorCode, isSuccess, post } from '../http-client.ts';
+import { fromHttp } from '../http/decode.ts';
+import { binaryMessage } from '../http/encode.ts';
+import { inflate } from '../http/inflate.ts';
 import type { Meter } from '../meter.ts';
 import type { Processor, ProcessorBody } from './body.ts';
 import { backOffMs, undone } from './delivery.ts';
@@ -114,7 +116,8 @@ export class Container implements ProcessorBody {
 function outputsOf(answer: Answer, input: StreamEvent, instance: string): StreamEvent[] {
   if (!isSuccess(answer)) throw new Error(`it ${describeAnswer(answer)}`);
   if (answer.body.length === 0 && !('ce-type' in answer.headers)) return [];
-  return fromHttp(answer.headers, answer.body).map((draft, index) => outputOf(input, instance, index, draft));
+  const body = inflate(answer.body, answer.headers['content-encoding']);
+  return fromHttp(answer.headers, body).map((draft, index) => outputOf(input, instance, index, draft));
 }
 
 function achievedQuality({ headers }: Answer): number | undefined {

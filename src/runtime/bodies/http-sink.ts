@@ -5,7 +5,7 @@ import type { HttpSink as HttpSinkSchema } from '../../api/bodies.ts';
 import { parseSeconds } from '../../api/units.ts';
 import { messageOf } from '../../system/errors.ts';
 import { pause } from '../../system/pause.ts';
-import { batchMessage, binaryMessage, type HttpMessage, structuredMessage } from '../events/cloudevents.ts';
+import { batchMessage, binaryMessage, type HttpMessage, structuredMessage } from '../http/encode.ts';
 import type { StreamEvent } from '../events/event.ts';
 import { type Answer, describeAnswer, isSuccess, post } from '../http-client.ts';
 import type { Meter } from '../meter.ts';

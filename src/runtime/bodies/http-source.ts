@@ -1,23 +1,25 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { isIPv6 } from 'node:net';
 import type * as z from 'zod';
 import type { HttpSource as HttpSourceSchema } from '../../api/bodies.ts';
-import { BodyTooLarge, readBody } from '../../protocol/body.ts';
+import { BodyTooLarge } from '../../protocol/body.ts';
 import { RUNTIME_PORTS } from '../../protocol/operator.ts';
 import { messageOf } from '../../system/errors.ts';
 import { pause } from '../../system/pause.ts';
 import { monotonicMs } from '../clock.ts';
-import { fromHttp } from '../events/cloudevents.ts';
 import type { Draft } from '../events/event.ts';
+import { UnsupportedCharset } from '../events/media.ts';
 import { EventTooLarge } from '../events/payload.ts';
 import { errorCode, MAX_BODY_BYTES, post } from '../http-client.ts';
+import { fromHttp } from '../http/decode.ts';
+import { ACCEPTED_CODINGS, inflate, UnsupportedCoding } from '../http/inflate.ts';
+import { type Reply, screen } from '../http/screen.ts';
+import { UploadEvicted, Uploads, UploadStalled } from '../http/uploads.ts';
 import type { Meter } from '../meter.ts';
 import type { Gate, Listener, SourceBody, Surroundings } from './body.ts';
 import { type Credentials, currentCredentials } from './credentials.ts';
 
 type Config = z.infer<typeof HttpSourceSchema>;
-type Reply = [status: number, text: string];
 
 const FORWARDED_HEADER = 'headwater-forwarded';
 const HOP_HEADERS = new Set(['host', 'connection', 'keep-alive', 'transfer-encoding', 'expect']);
@@ -25,10 +27,10 @@ const HOP_HEADERS = new Set(['host', 'connection', 'keep-alive', 'transfer-encod
 /** How long a request is held during a hand-over or a pause. */
 const HOLD_MS = 10_000;
 const POLL_MS = 20;
-const MAX_HELD_BYTES = 2 * MAX_BODY_BYTES;
+const UPLOAD_LIMITS = { maxBodyBytes: MAX_BODY_BYTES, maxHeldBytes: 2 * MAX_BODY_BYTES, stallMs: 30_000 };
 
-/** What a request that does not give its length counts for. */
-const UNSIZED_BODY_BYTES = 256 * 1024;
+/** These refuse data from a sender that has the path and the token, and that may not look at the answer. */
+const WARNED_STATUSES = new Set([400, 408, 413, 415, 501]);
 const BUSY: Reply = [503, 'the pipeline cannot take events now; try again'];
 
 /** Takes POSTs. The Service reaches all of the operator's pods, so one that is not active forwards to the one that is. */
@@ -41,10 +43,10 @@ export class HttpSource implements SourceBody {
   readonly #server = createServer(
     { keepAliveTimeout: 65_000 },
     (request, response) => void this.#serve(request, response),
-  );
+  ).on('checkContinue', (request, response) => void this.#serve(request, response, true));
+  readonly #uploads = new Uploads(UPLOAD_LIMITS);
   #activeAddress: () => string | undefined = () => undefined;
   #gate: Gate | undefined;
-  #heldBytes = 0;
 
   constructor(config: Config, { pod, credentialsDirectory }: Surroundings) {
     this.type = config.type;
@@ -69,43 +71,37 @@ export class HttpSource implements SourceBody {
     await Promise.race([new Promise((resolve) => this.#server.close(resolve)), pause(HOLD_MS)]);
   }
 
-  async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const [status, text] = this.#screen(request) ?? (await this.#receive(request));
+  async #serve(request: IncomingMessage, response: ServerResponse, awaitsContinue = false): Promise<void> {
+    const early = this.#screen(request);
+    if (awaitsContinue && !early) response.writeContinue();
+    const [status, text, headers] = early ?? (await this.#receive(request));
+    if (WARNED_STATUSES.has(status))
+      this.#meter.caution({ kind: 'RequestRefused', message: `a request was refused with ${status}: ${text}` });
     if (status === 503) response.setHeader('retry-after', '1');
-    if (status === 405) response.setHeader('allow', 'POST');
-    if (status === 401) response.setHeader('www-authenticate', 'Bearer');
-    if (!this.#server.listening) response.setHeader('connection', 'close');
+    if (!this.#server.listening || status === 408) response.setHeader('connection', 'close');
     request.resume();
-    response.writeHead(status, { 'content-type': 'text/plain; charset=utf-8' }).end(text && `${text}\n`);
+    response
+      .writeHead(status, { 'content-type': 'text/plain; charset=utf-8', 'cache-control': 'private', ...headers })
+      .end(text && `${text}\n`);
   }
 
-  #screen({ url = '', method, headers }: IncomingMessage): Reply | undefined {
-    if (url.split('?')[0] !== this.#config.path) return [404, 'nothing is taken at this path'];
-    if (method !== 'POST') return [405, 'send events by POST'];
-    if (this.#config.secretRef) {
-      const { token } = this.#credentials();
-      if (!token) this.#meter.problem({ message: `the Secret ${this.#config.secretRef.name} has no key named token` });
-      const given = /^bearer +(.*)$/i.exec(headers.authorization ?? '')?.[1];
-      if (!token || given === undefined || !timingSafeEqual(digest(given), digest(token))) {
-        return [401, 'send the token as "Authorization: Bearer TOKEN"'];
-      }
-    }
-    if ((headers['content-encoding'] ?? 'identity') !== 'identity') return [415, 'send the body without compression'];
-    if (Number(headers['content-length']) > MAX_BODY_BYTES) return [413, new BodyTooLarge(MAX_BODY_BYTES).message];
-    return this.#heldBytes > MAX_HELD_BYTES ? BUSY : undefined;
+  #screen(request: IncomingMessage): Reply | undefined {
+    const { path, secretRef } = this.#config;
+    const { token } = this.#credentials();
+    const reply = screen(request, { path, secret: secretRef && { token } });
+    if (reply?.[0] === 401 && secretRef && !token)
+      this.#meter.problem({ message: `the Secret ${secretRef.name} has no key named token` });
+    return reply;
   }
 
-  async #receive(request: IncomingMessage): Promise<Reply> {
-    const bytes = Number(request.headers['content-length'] ?? UNSIZED_BODY_BYTES);
-    this.#heldBytes += bytes;
-    try {
-      const body = await readBody(request, MAX_BODY_BYTES);
-      return await this.#place(request, body, fromHttp(request.headers, body));
-    } catch (error) {
-      return [error instanceof BodyTooLarge || error instanceof EventTooLarge ? 413 : 400, messageOf(error)];
-    } finally {
-      this.#heldBytes -= bytes;
-    }
+  #receive(request: IncomingMessage): Promise<Reply> {
+    const { headers } = request;
+    const take = (body: Buffer, charge: (bytes: number) => void): Promise<Reply> => {
+      const inflated = inflate(body, headers['content-encoding']);
+      if (inflated !== body) charge(inflated.length);
+      return this.#place(request, body, fromHttp(headers, inflated));
+    };
+    return this.#uploads.read(request, take).catch(refusalOf);
   }
 
   async #place(request: IncomingMessage, body: Buffer, drafts: Draft[]): Promise<Reply> {
@@ -130,13 +126,13 @@ export class HttpSource implements SourceBody {
   }
 
   /** Returns nothing if the request was surely not taken. */
-  #forward({ headers }: IncomingMessage, body: Buffer): Promise<Reply | undefined> {
+  #forward({ headers, url: path }: IncomingMessage, body: Buffer): Promise<Reply | undefined> {
     const address = this.#activeAddress();
     if (address === undefined) return Promise.resolve(undefined);
     const url = new URL(`http://${isIPv6(address) ? `[${address}]` : address}:${RUNTIME_PORTS.ingest}`);
     const kept = Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_HEADERS.has(name)));
     const message = { headers: { ...kept, [FORWARDED_HEADER]: '1' }, body };
-    return post(url, message, HOLD_MS, { path: this.#config.path }).then(
+    return post(url, message, HOLD_MS, { path }).then(
       ({ status, body: text }): Reply | undefined => (status === 421 ? undefined : [status, text.toString().trim()]),
       (error: unknown) => (errorCode(error) === 'ECONNREFUSED' ? undefined : BUSY),
     );
@@ -154,6 +150,11 @@ function confirm(gate: Gate): Promise<Reply> {
   });
 }
 
-function digest(text: string): Buffer {
-  return createHash('sha256').update(text).digest();
+function refusalOf(error: unknown): Reply {
+  const text = messageOf(error);
+  if (error instanceof BodyTooLarge || error instanceof EventTooLarge) return [413, text];
+  if (error instanceof UnsupportedCoding) return [415, text, { 'accept-encoding': ACCEPTED_CODINGS }];
+  if (error instanceof UnsupportedCharset) return [415, text];
+  if (error instanceof UploadStalled) return [408, text];
+  return [error instanceof UploadEvicted ? 503 : 400, text];
 }

@@ -1,10 +1,12 @@
 // The function API: what one call of a user's function is given, and what it may do.
 import { parseSeconds } from '../../api/duration.ts';
 import type { FunctionContext } from '../../api/function.ts';
-import { textAttribute, timeAttribute } from '../events/cloudevents.ts';
+import { textAttribute, timeAttribute } from '../events/attributes.ts';
+import { Digits } from '../events/digits.ts';
 import { DEFAULT_EVENT_TYPE, outputOf, type StreamEvent } from '../events/event.ts';
-import type { Change, ProcessingSettings } from '../events/effects.ts';
+import type { Change, ProcessingSettings, Warning } from '../events/effects.ts';
 import { checkSize, NO_PAYLOAD, payloadBytes, payloadOf, toJson, valueOf } from '../events/payload.ts';
+import { roundedWarning, spreadWarning } from '../events/warnings.ts';
 import { type State, TIMER, VALUE } from './state.ts';
 
 const MAX_CALL_OUTPUT_BYTES = 16 * 1024 * 1024;
@@ -27,8 +29,8 @@ export interface Context extends FunctionContext {
 }
 
 /** What a function sees of an event. */
-export function viewOf({ id, source, type, subject, time, attributes, payload }: StreamEvent): object {
-  const view = { specversion: '1.0', id, source, type, subject, time, data: valueOf(payload) };
+export function viewOf({ id, source, type, subject, time, attributes, payload }: StreamEvent, digits: Digits): object {
+  const view = { specversion: '1.0', id, source, type, subject, time, data: valueOf(payload, digits) };
   return attributes ? { ...attributes, ...view } : view;
 }
 
@@ -82,6 +84,7 @@ class LazyContext implements Context {
 export class Call {
   readonly outputs: StreamEvent[] = [];
   readonly context: Context;
+  readonly digits = new Digits();
   achievedQuality: number | undefined;
   /** Set by the caller when the function has returned. */
   isOver = false;
@@ -97,6 +100,12 @@ export class Call {
     this.#instance = settings.instance ?? settings.operator;
     this.#nowMs = nowMs;
     this.context = new LazyContext(this, from, settings.quality);
+  }
+
+  /** What is doubtful in its outputs. */
+  get warning(): Warning | undefined {
+    if (this.digits.rounded !== undefined) return roundedWarning(this.digits.rounded);
+    return this.outputs[0] && spreadWarning(this.#cause.payload, this.outputs[0].payload);
   }
 
   stateApi(): Context['state'] {
@@ -122,7 +131,9 @@ export class Call {
 
   emit(data: unknown, { type, subject, time }: Parameters<Context['emit']>[1] = {}): void {
     this.#live();
-    const payload = payloadOf(data);
+    const payload = payloadOf(data, this.digits);
+    if (payload.format === 'Text') this.digits.inspect(payload.data);
+    if (typeof subject === 'string') this.digits.inspect(subject);
     const bytes = payloadBytes(payload);
     checkSize(bytes);
     this.#outputBytes += bytes;
@@ -132,7 +143,7 @@ export class Call {
     const draft = {
       payload,
       type: textAttribute('type', type),
-      subject: textAttribute('subject', typeof subject === 'number' ? String(subject) : subject),
+      subject: textAttribute('subject', typeof subject === 'number' ? this.digits.textOf(subject) : subject),
       time: timeAttribute(time instanceof Date || typeof time === 'number' ? new Date(time).toISOString() : time),
     };
     this.outputs.push(outputOf(this.#cause, this.#instance, this.outputs.length, draft));
@@ -145,7 +156,7 @@ export class Call {
 
   #get(key: unknown): unknown {
     const json = this.#live().get(VALUE + keyOf(key), this.#nowMs);
-    return json === undefined ? undefined : JSON.parse(json);
+    return json === undefined ? undefined : this.digits.parse(json);
   }
 
   #set(key: unknown, value: unknown, options: unknown): void {
@@ -154,7 +165,7 @@ export class Call {
       return;
     }
     const ttl = typeof options === 'object' && options !== null ? ttlOption(options) : options;
-    this.#live().set(VALUE + keyOf(key), toJson(value), ttl === undefined ? 0 : this.#dueMs('ttl', ttl));
+    this.#live().set(VALUE + keyOf(key), toJson(value, this.digits), ttl === undefined ? 0 : this.#dueMs('ttl', ttl));
   }
 
   #setTimer(key: unknown, delayMs: unknown): void {

@@ -118,6 +118,8 @@ export class Runner {
     const succeed = (result: unknown): void => {
       if (result !== undefined && result !== null) call.emit(result);
       call.isOver = true;
+      const { warning } = call;
+      if (warning) builder.warnings.push(warning);
       if (timer === undefined) builder.settle(call.outputs, call.achievedQuality);
       else for (const output of call.outputs) builder.emit(output);
     };
@@ -139,9 +141,9 @@ export class Runner {
     }
   }
 
-  #invoke({ cause, timer }: Item, { context }: Call): unknown {
+  #invoke({ cause, timer }: Item, { context, digits }: Call): unknown {
     const { onEvent, onTimer } = this.#module;
-    if (timer === undefined) return onEvent(viewOf(cause), context);
+    if (timer === undefined) return onEvent(viewOf(cause, digits), context);
     if (!onTimer) throw new TypeError('a timer is due, but the code exports no onTimer');
     return onTimer(timer, context);
   }

@@ -1,10 +1,12 @@
 import type { TrialMessage, TrialRequest } from '../../protocol/trial.ts';
 import { messageOf } from '../../system/errors.ts';
 import { timestamp } from '../clock.ts';
+import { textAttribute } from '../events/attributes.ts';
 import { decodeBatch, encodeBatch } from '../events/batch.ts';
-import { fromStructured, textAttribute, toStructured } from '../events/cloudevents.ts';
+import { fromStructured, toStructured } from '../events/cloudevents.ts';
 import { DEFAULT_EVENT_TYPE, type Draft, type StreamEvent } from '../events/event.ts';
 import type { Slice } from '../events/job.ts';
+import { childrenOf } from '../events/json-text.ts';
 import { addTally, emptyTally, type Failure } from '../events/effects.ts';
 import { CommittedState } from '../log/committed-state.ts';
 import { FunctionHost } from './host.ts';
@@ -32,9 +34,9 @@ interface Input {
 /** Runs a function over some events, by the same host as in a pod. */
 export async function runTrial(request: TrialRequest, tell: (message: TrialMessage) => void): Promise<void> {
   const inputs: Input[] = [];
-  for (const { line, value } of request.inputs) {
+  for (const { line, json } of request.inputs) {
     try {
-      inputs.push({ line, ...readInput(value, request.from) });
+      inputs.push({ line, ...readInput(json, request.from) });
     } catch (error) {
       tell({ type: 'refusal', failure: { inputLine: line, codeLine: undefined, message: messageOf(error) } });
       return;
@@ -43,12 +45,14 @@ export async function runTrial(request: TrialRequest, tell: (message: TrialMessa
   await new Trial(request, tell).run(inputs);
 }
 
-function readInput(value: unknown, sender: string): Omit<Input, 'line'> {
-  const fields: Record<string, unknown> = typeof value === 'object' && !Array.isArray(value) ? { ...value } : {};
-  const hasData = 'data' in fields || 'data_base64' in fields;
-  const isEvent = 'specversion' in fields || (hasData && Object.keys(fields).every((key) => ENVELOPE_KEYS.has(key)));
-  const { from, ...event } = isEvent ? fields : { data: value, from: undefined };
-  return { from: textAttribute('from', from) ?? sender, draft: fromStructured(event) };
+function readInput(json: string, sender: string): Omit<Input, 'line'> {
+  const fields = childrenOf(json);
+  const hasData = fields.has('data') || fields.has('data_base64');
+  const isEvent = fields.has('specversion') || (hasData && [...fields.keys()].every((key) => ENVELOPE_KEYS.has(key)));
+  if (!isEvent) return { from: sender, draft: fromStructured(`{"data":${json}}`) };
+  const from = textAttribute('from', JSON.parse(fields.get('from') ?? 'null')) ?? sender;
+  const members = [...fields].filter(([key]) => key !== 'from').map(([key, text]) => `${JSON.stringify(key)}:${text}`);
+  return { from, draft: fromStructured(`{${members.join(',')}}`) };
 }
 
 /** Its clock follows the events' `time`, so an hour's window takes no hour to try. */
@@ -111,14 +115,19 @@ class Trial {
     const { operator, quality, qualityLevels } = this.#request;
     const outlets = [{ streams: ['output'], carries: 'Output' as const, types: undefined }];
     const settings = { operator, outlets, quality, qualityLevels, throughputPercent: 100, clockOffsetMs: 0 };
-    const { batches, changes, tally, failure } = await this.#host.process(
-      { from, slices, settings, frozenMs: this.#nowMs },
-      NEVER,
-    );
+    const {
+      batches,
+      changes,
+      tally,
+      failure,
+      warnings = [],
+    } = await this.#host.process({ from, slices, settings, frozenMs: this.#nowMs }, NEVER);
     this.#committed.apply({ timeMs: this.#nowMs, changes });
     addTally(this.#tally, tally);
     const events = batches.flatMap(({ bytes }) => decodeBatch(bytes, 0).map(toStructured));
     if (events.length > 0) this.#tell({ type: 'output', events });
+    for (const { message } of warnings)
+      this.#tell({ type: 'warning', failure: { inputLine, codeLine: undefined, message } });
     if (failure) this.#report(failure, inputLine);
   }
 
