@@ -56,6 +56,18 @@ export function apiReference(): string {
 
 # API reference
 
+\`\`\`yaml
+apiVersion: ${API_VERSION}
+kind: StreamApp
+metadata: { name: hello }
+spec:
+  operators:
+    - { name: ticks, source: { generator: { rate: 5 } }, placement: { tier: edge } }
+    - { name: print, sink: { log: {} }, placement: { tier: cloud } }
+  streams:
+    - { from: ticks, to: print, buffer: { maxBytes: 64Mi, maxAge: 1h } }
+\`\`\`
+
 Both kinds, \`StreamApp\` and \`Topology\`, have the \`apiVersion\` \`${API_VERSION}\`. A duration is written as in Go
 (\`75ms\`, \`1m30s\`). A quantity is written as in Kubernetes (\`500m\`, \`256Mi\`); bandwidth is in bits a second.
 

@@ -39,6 +39,8 @@ export function metricsReference(): string {
   return [
     '<!-- Generated from the source by `npm run generate`. Do not edit. -->\n',
     '# Metrics\n',
+    '```promql\n# Events a second that each operator fails on\n' +
+      'sum by (app, operator) (rate(headwater_operator_processed_events_total{outcome="failed"}[5m]))\n```\n',
     'Each program serves these at `/metrics`. A figure that is not known yet has no series, and a series ends with\n' +
       'the app, operator or node that it describes. Scraping adds `node` to those of an agent, and `namespace`, `app`,\n' +
       '`operator` and `node` to those of a runtime: see [Monitoring](monitoring.md).\n',

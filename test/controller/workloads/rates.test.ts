@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { readFileSync } from 'node:fs';
+import { Scrape } from '../../../src/api/workload.ts';
 import { readingsOf } from '../../../src/controller/workloads/rates/exposition.ts';
 import { fetchPage } from '../../../src/controller/workloads/rates/fetch.ts';
 import { endpointOf } from '../../../src/controller/workloads/rates/presets.ts';
@@ -14,6 +15,11 @@ function figures(page, scrape) {
   const readings = [...readingsOf(page, endpointOf(scrape).measures)];
   return Object.fromEntries(readings.map(([signal, reading]) => [signal, reading.counters ? total(reading) : reading]));
 }
+
+test.each(Scrape.shape.preset.unwrap().options)('the manual says what %s must enable to be scraped', (preset) => {
+  const [, table] = readFileSync('docs/workloads.md', 'utf8').split("| What the runtime's own configuration needs |");
+  expect(table).toContain(`\n| \`${preset}\` | `);
+});
 
 describe('a page', () => {
   const bytes = { receivedBytes: 80000, emittedBytes: 10000 };
