@@ -611,6 +611,11 @@ spec:
                             type: string
                             maxLength: 40
                             pattern: ^(?:0|(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$
+                          variability:
+                            description: "How uneven its arrivals and its work are: 0 if both are regular, and 1, the default, if both are random."
+                            type: number
+                            minimum: 0
+                            maximum: 100
                           selectivity:
                             description: Events out over events in; 1 by default.
                             type: number
@@ -1144,6 +1149,11 @@ spec:
                             type: string
                             maxLength: 40
                             pattern: ^(?:0|(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$
+                          variability:
+                            description: "How uneven its arrivals and its work are: 0 if both are regular, and 1, the default, if both are random."
+                            type: number
+                            minimum: 0
+                            maximum: 100
                           selectivity:
                             description: Events out over events in; 1 by default.
                             type: number

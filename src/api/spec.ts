@@ -36,11 +36,21 @@ export const OperatorPlacement = z.strictObject({
 });
 export type OperatorPlacement = z.infer<typeof OperatorPlacement>;
 
+export const MAX_VARIABILITY = 100;
+
 export const Profile = z.strictObject({
   rate: z.number().min(0).max(1e9).optional().describe('Events a second into a source.'),
   eventBytes: z.number().min(0).max(1e12).optional().describe("The mean size of a source's events."),
   cpuPerEvent: Duration.optional().describe('CPU time for one event, at full quality, on a core of speed 1.'),
   waitPerEvent: Duration.optional().describe('Time that a call spends waiting and not computing, as for a reply.'),
+  variability: z
+    .number()
+    .min(0)
+    .max(MAX_VARIABILITY)
+    .optional()
+    .describe(
+      'How uneven its arrivals and its work are: 0 if both are regular, and 1, the default, if both are random.',
+    ),
   selectivity: z.number().min(0).max(1e6).optional().describe('Events out over events in; 1 by default.'),
   sizeRatio: z.number().min(0).max(1e9).optional().describe('Size out over size in; 1 by default.'),
   memory: Quantity.optional().describe('The memory that it needs.'),

@@ -25,6 +25,9 @@ export const TopologyNode = z.strictObject({
     .strictObject({ cpu: Quantity.optional().describe('Cores.'), memory: Quantity.optional().describe('Bytes.') })
     .optional()
     .describe('What other apps and pods have taken of it.'),
+  cpuQuotaPeriod: Duration.optional().describe(
+    'The period over which part of a core is enforced, so that a shorter burst runs at full speed. Absent, all work is slowed.',
+  ),
   pricePerCoreHour: Tariff.optional().describe(
     'The price of a busy core; 0.03 in the cloud and 0 at the edge by default.',
   ),

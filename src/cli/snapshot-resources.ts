@@ -35,6 +35,7 @@ export function topologyOf(name: string, live: LiveTopology, situation?: Situati
       cpu: node.cores,
       memory: bytes(node.memoryBytes),
       reserved: { cpu: round(node.reservedCores), memory: bytes(node.reservedBytes) },
+      ...(node.cpuQuotaPeriodSeconds !== undefined && { cpuQuotaPeriod: formatSeconds(node.cpuQuotaPeriodSeconds) }),
       ...(node.pricePerCoreHour !== undefined && { pricePerCoreHour: node.pricePerCoreHour }),
       ...(node.wattsPerCore !== undefined && { wattsPerCore: node.wattsPerCore }),
       ...(Object.keys(node.labels).length > 0 && { labels: node.labels }),
@@ -96,6 +97,7 @@ export function statusOf({ pipeline, operators, status }: Facts): StreamAppStatu
         ...(profile.waitSecondsPerEvent !== undefined && {
           waitPerEvent: formatSeconds(profile.waitSecondsPerEvent, DIGITS),
         }),
+        ...(profile.variability !== undefined && { variability: round(profile.variability) }),
         selectivity: round(profile.selectivity),
         sizeRatio: round(profile.sizeRatio),
         memory: bytes(profile.memoryBytes),

@@ -1,5 +1,5 @@
 import type { Tier } from '../api/names.ts';
-import type { Taint, TopologySpec } from '../api/topology.ts';
+import type { Taint, TopologyNode, TopologySpec } from '../api/topology.ts';
 import { parseQuantity, parseSeconds } from '../api/units.ts';
 
 export interface ClusterNode {
@@ -13,6 +13,8 @@ export interface ClusterNode {
   /** What other apps and pods have taken. */
   readonly reservedCores: number;
   readonly reservedBytes: number;
+  /** The period of its CPU quotas. Absent, a fraction of a core is a slower core, as in the paper. */
+  readonly cpuQuotaPeriodSeconds?: number | undefined;
   /** Absent, those of its tier apply; see `tariffs.ts`. */
   readonly pricePerCoreHour?: number | undefined;
   readonly wattsPerCore?: number | undefined;
@@ -45,34 +47,7 @@ export interface Cluster {
 
 export function clusterOf({ nodes, links, hopOverhead, eventOverheadBytes }: TopologySpec): Cluster {
   return {
-    nodes: nodes.map(
-      ({
-        name,
-        tier,
-        site,
-        speed,
-        cpu,
-        memory,
-        reserved,
-        labels = {},
-        taints = [],
-        pricePerCoreHour,
-        wattsPerCore,
-      }) => ({
-        name,
-        tier,
-        site,
-        speed,
-        cores: parseQuantity(cpu),
-        memoryBytes: parseQuantity(memory),
-        reservedCores: parseQuantity(reserved?.cpu ?? 0),
-        reservedBytes: parseQuantity(reserved?.memory ?? 0),
-        pricePerCoreHour,
-        wattsPerCore,
-        labels,
-        taints,
-      }),
-    ),
+    nodes: nodes.map(nodeOf),
     links: links.map(({ between, latency, bandwidth, reverseBandwidth, pricePerGigabyte }) => ({
       between,
       latencySeconds: parseSeconds(latency),
@@ -82,6 +57,25 @@ export function clusterOf({ nodes, links, hopOverhead, eventOverheadBytes }: Top
     })),
     hopOverheadSeconds: parseSeconds(hopOverhead),
     eventOverheadBytes,
+  };
+}
+
+function nodeOf(node: TopologyNode): ClusterNode {
+  const { name, tier, site, speed, reserved, cpuQuotaPeriod, pricePerCoreHour, wattsPerCore } = node;
+  return {
+    name,
+    tier,
+    site,
+    speed,
+    cores: parseQuantity(node.cpu),
+    memoryBytes: parseQuantity(node.memory),
+    reservedCores: parseQuantity(reserved?.cpu ?? 0),
+    reservedBytes: parseQuantity(reserved?.memory ?? 0),
+    cpuQuotaPeriodSeconds: cpuQuotaPeriod === undefined ? undefined : parseSeconds(cpuQuotaPeriod),
+    pricePerCoreHour,
+    wattsPerCore,
+    labels: node.labels ?? {},
+    taints: node.taints ?? [],
   };
 }
 

@@ -1,13 +1,16 @@
-import { type Carries, streamId } from '../api/spec.ts';
-import { findLink, findNode } from './cluster.ts';
+import { type Carries, type PlacementObjective, streamId } from '../api/spec.ts';
+import { findLink, findNode, type Link } from './cluster.ts';
 import { CostModel } from './cost.ts';
 import { Eligibility } from './eligibility.ts';
 import { sum } from './estimators.ts';
 import { bitsPerSecond, type Flow, flowOf, meanLatencies, type Traffic } from './flow.ts';
-import { communicationSeconds, computationSeconds, operatorSpeed } from './latency.ts';
+import { communicationSeconds, type Delay, streamDeviationSeconds } from './latency.ts';
 import { type Hosts, type LinkLoad, linkLoads, type NodeLoad, nodeLoads } from './load.ts';
+import { type Delays, percentileSeconds } from './percentile.ts';
 import type { Placement, PlacementProblem } from './problem.ts';
+import { delayAt, stationOf, utilizationOf } from './queue.ts';
 import type { Standing } from './standing.ts';
+import { billedBytesPerSecond, pricePerByteMonth, pricePerCoreMonth, wattsPerCore } from './tariffs.ts';
 import {
   hostViolations,
   linkViolations,
@@ -18,17 +21,17 @@ import {
   type Violation,
 } from './violations.ts';
 
-export interface OperatorTime extends Traffic {
+export interface OperatorTime extends Traffic, Delay {
   name: string;
   node: string | undefined;
-  seconds: number;
+  /** How busy its core is, or its slots if they are the busier. From 1 up, it cannot keep up. */
+  utilization: number;
 }
 
-export interface StreamTime extends Traffic {
+export interface StreamTime extends Traffic, Delay {
   from: string;
   to: string;
   carries: Carries;
-  seconds: number;
 }
 
 export interface SinkLatency {
@@ -36,6 +39,9 @@ export interface SinkLatency {
   /** The mean latency of the paths into the sink, weighted by their rates. */
   seconds: number;
   targetSeconds: number | undefined;
+  /** For a sink with a `latencyPercentile`: that, and the latency there. Its target is then for this, not the mean. */
+  percentile?: number;
+  percentileSeconds?: number;
 }
 
 /** What the model says of one placement. A time is infinite where a queue is unstable or a node or link is missing. */
@@ -44,6 +50,14 @@ export interface Evaluation {
   /** The sum of the latencies of all paths from a source to a sink (Eq. 8). */
   aggregateLatencySeconds: number;
   wanBitsPerSecond: number;
+  /** The price of its busy cores and of its traffic, for 730 hours. */
+  costPerMonth: number;
+  /** The part of that which is for traffic. */
+  trafficCostPerMonth: number;
+  /** What its busy cores draw above idle. */
+  watts: number;
+  /** Which of latency, cost and power `standing` counts. */
+  objective: PlacementObjective;
   standing: Standing;
   sinks: SinkLatency[];
   /** In the pipeline's order. */
@@ -92,10 +106,15 @@ export function evaluate(problem: PlacementProblem, placement: Placement = probl
   });
   const aggregateLatencySeconds = sum([...operators, ...streams].map(({ paths, seconds }) => paths && paths * seconds));
   const wanBitsPerSecond = sum(links.map((link) => (link.scope === 'sites' ? link.bitsPerSecond : 0)));
+  const trafficCostPerMonth = trafficCostOf(subject);
   return {
     feasible: violations.length === 0,
     aggregateLatencySeconds,
     wanBitsPerSecond,
+    costPerMonth: trafficCostPerMonth + sum([...nodes].map(([host, { cores }]) => cores * pricePerCoreMonth(host))),
+    trafficCostPerMonth,
+    watts: sum([...nodes].map(([host, { cores }]) => cores * wattsPerCore(host))),
+    objective: pipeline.policy.objective ?? 'Latency',
     standing: {
       overload: sum(violations.map(({ overload }) => overload)),
       displaced: displaced.length,
@@ -112,56 +131,93 @@ export function evaluate(problem: PlacementProblem, placement: Placement = probl
   };
 }
 
+const ENDLESS: Delay = { seconds: Infinity, deviationSeconds: Infinity };
+
 function timeOperator({ problem, placement, flow, hosts, violations }: Subject, index: number): OperatorTime {
-  const { name, profile } = problem.pipeline.operators[index]!;
+  const operator = problem.pipeline.operators[index]!;
   const [traffic, host] = [flow.operators[index]!, hosts[index]];
-  const time = { name, node: placement.get(name), ...traffic, seconds: Infinity };
-  if (!host) return time;
-  const speed = operatorSpeed(host);
-  time.seconds = computationSeconds(profile.cpuSecondsPerEvent, traffic.eventsPerSecond, speed);
-  if (time.seconds === Infinity) {
-    violations.push(slowOperator(name, host, profile.cpuSecondsPerEvent * traffic.eventsPerSecond, speed));
-  }
-  return time;
+  const time = { name: operator.name, node: placement.get(operator.name), ...traffic };
+  if (!host) return { ...time, ...ENDLESS, utilization: 0 };
+  const station = stationOf(operator, host);
+  const { seconds, deviationSeconds } = delayAt(station, traffic.eventsPerSecond);
+  if (seconds === Infinity) violations.push(slowOperator(operator, host, traffic.eventsPerSecond));
+  return { ...time, seconds, deviationSeconds, utilization: utilizationOf(station, traffic.eventsPerSecond) };
 }
 
-function timeStream({ problem: { pipeline, cluster }, flow, hosts, violations }: Subject, index: number): StreamTime {
-  const { from, to, carries } = pipeline.streams[index]!;
+function timeStream(subject: Subject, index: number): StreamTime {
+  const { problem, flow, hosts, violations } = subject;
+  const { from, to, carries } = problem.pipeline.streams[index]!;
   const { eventsPerSecond, eventBytes, paths } = flow.streams[index]!;
-  const time = { from, to, carries, eventsPerSecond, eventBytes, paths, seconds: Infinity };
+  const time = { from, to, carries, eventsPerSecond, eventBytes, paths, ...ENDLESS };
   const [sender, receiver] = [hosts[flow.graph.from[index]!], hosts[flow.graph.to[index]!]];
   if (!sender || !receiver) return time;
-  if (sender === receiver) return { ...time, seconds: cluster.hopOverheadSeconds };
-  const link = findLink(cluster, sender.site, receiver.site);
+  const { hopOverheadSeconds } = problem.cluster;
+  const taking = (seconds: number, latencySeconds: number): StreamTime => ({
+    ...time,
+    seconds: seconds + hopOverheadSeconds,
+    deviationSeconds: streamDeviationSeconds(seconds - latencySeconds, hopOverheadSeconds),
+  });
+  if (sender === receiver) return taking(0, 0);
+  const link = linkOf(subject, index);
   if (!link) {
     violations.push(missingLink(streamId(time), sender, receiver));
     return time;
   }
   const seconds = communicationSeconds(eventBytes, eventsPerSecond, link.bitsPerSecond, link.latencySeconds);
   if (seconds === Infinity) violations.push(slowStream(streamId(time), bitsPerSecond(time), link.bitsPerSecond));
-  return { ...time, seconds: seconds + cluster.hopOverheadSeconds };
+  return taking(seconds, link.latencySeconds);
 }
 
-function costOf({ problem, flow, hosts }: Subject, operators: OperatorTime[], streams: StreamTime[]): number {
-  const cost = new CostModel(problem.pipeline, flow);
-  const crossesSites = (stream: number): boolean => {
-    const [sender, receiver] = [hosts[flow.graph.from[stream]!], hosts[flow.graph.to[stream]!]];
-    return sender !== undefined && receiver !== undefined && sender.site !== receiver.site;
-  };
+/** The link that a stream takes, if its ends are on two nodes that have one. */
+function linkOf({ problem, flow, hosts }: Subject, stream: number): Link | undefined {
+  const [sender, receiver] = [hosts[flow.graph.from[stream]!], hosts[flow.graph.to[stream]!]];
+  return sender && receiver && sender !== receiver ? findLink(problem.cluster, sender.site, receiver.site) : undefined;
+}
+
+function trafficCostOf(subject: Subject): number {
+  const costs = subject.flow.streams.map((traffic, stream) => {
+    const link = linkOf(subject, stream);
+    return link ? billedBytesPerSecond(traffic, subject.problem.cluster) * pricePerByteMonth(link) : 0;
+  });
+  return sum(costs);
+}
+
+function costOf(subject: Subject, operators: OperatorTime[], streams: StreamTime[]): number {
+  const { problem, flow, hosts } = subject;
+  const cost = new CostModel(problem.pipeline, problem.cluster, flow);
   return sum([
-    ...operators.map(({ seconds }, index) => cost.ofOperator(index, seconds)),
-    ...streams.map(({ seconds }, index) => cost.ofStream(index, seconds, crossesSites(index))),
+    ...operators.map(({ seconds }, index) => {
+      const host = hosts[index];
+      return cost.ofOperator(index, seconds) + (host ? cost.operatorCharge(index, cost.tariffOfNode(host)) : 0);
+    }),
+    ...streams.map(({ seconds }, index) => {
+      const link = linkOf(subject, index);
+      const crossesSites = link !== undefined && link.between[0] !== link.between[1];
+      return (
+        cost.ofStream(index, seconds, crossesSites) + (link ? cost.streamCharge(index, cost.tariffOfLink(link)) : 0)
+      );
+    }),
   ]);
 }
 
 function sinkLatencies({ problem, flow }: Subject, operators: OperatorTime[], streams: StreamTime[]): SinkLatency[] {
-  const secondsOf = ({ seconds }: { seconds: number }): number => seconds;
-  const latencies = meanLatencies(flow, operators.map(secondsOf), streams.map(secondsOf));
-  return problem.pipeline.operators.flatMap(({ name, isSink, latencyTargetSeconds }, index) =>
-    isSink ? [{ name, seconds: latencies[index]!, targetSeconds: latencyTargetSeconds }] : [],
-  );
+  const [atOperators, onStreams] = [delaysOf(operators), delaysOf(streams)];
+  const means = meanLatencies(flow, atOperators.seconds, onStreams.seconds);
+  return problem.pipeline.operators.flatMap((operator, index) => {
+    const { name, isSink, latencyTargetSeconds: targetSeconds, latencyPercentile: percentile } = operator;
+    if (!isSink) return [];
+    const sink = { name, seconds: means[index]!, targetSeconds };
+    if (percentile === undefined) return [sink];
+    return [
+      { ...sink, percentile, percentileSeconds: percentileSeconds(flow, atOperators, onStreams, index, percentile) },
+    ];
+  });
 }
 
-function latenessOf({ seconds, targetSeconds }: SinkLatency): number {
-  return targetSeconds ? Math.max(0, seconds / targetSeconds - 1) : 0;
+function delaysOf(delays: readonly Delay[]): Delays {
+  return { seconds: delays.map(({ seconds }) => seconds), deviations: delays.map((delay) => delay.deviationSeconds) };
+}
+
+function latenessOf(sink: SinkLatency): number {
+  return sink.targetSeconds ? Math.max(0, (sink.percentileSeconds ?? sink.seconds) / sink.targetSeconds - 1) : 0;
 }

@@ -25,6 +25,8 @@ export interface OperatorProfile {
   readonly cpuSecondsPerEvent: number;
   /** Time in which an event holds one of the operator's slots, and no core. It is the same on every node. */
   readonly waitSecondsPerEvent?: number | undefined;
+  /** The mean of the squared coefficients of variation of its arrivals and of its work; 1 if absent. */
+  readonly variability?: number | undefined;
   /** Events out over events in. */
   readonly selectivity: number;
   /** Size out over size in. */
@@ -123,11 +125,13 @@ function limitCoresOf({ resources }: Operator): number | undefined {
 function profileOf({ profile: guess = {}, source, resources }: Operator, measured: Profile = {}): OperatorProfile {
   const usedBytes = parseQuantity(measured.memory ?? guess.memory ?? 0);
   const wait = measured.waitPerEvent ?? guess.waitPerEvent;
+  const variability = measured.variability ?? guess.variability;
   return {
     eventsPerSecond: measured.rate ?? guess.rate ?? source?.generator?.rate,
     eventBytes: measured.eventBytes ?? guess.eventBytes ?? source?.generator?.eventBytes,
     cpuSecondsPerEvent: parseSeconds(measured.cpuPerEvent ?? guess.cpuPerEvent ?? '0'),
     ...(wait !== undefined && { waitSecondsPerEvent: parseSeconds(wait) }),
+    ...(variability !== undefined && { variability }),
     selectivity: measured.selectivity ?? guess.selectivity ?? 1,
     sizeRatio: measured.sizeRatio ?? guess.sizeRatio ?? 1,
     memoryBytes: Math.max(usedBytes, parseQuantity(resources?.requests?.memory ?? 0)),

@@ -9,7 +9,7 @@ export interface Standing {
   readonly displaced: number;
   /** The sum, over the sinks that miss their latency target, of the excess as a share of the target. */
   readonly lateness: number;
-  /** The aggregate latency, and the price of the traffic between sites, as `CostModel` has them. */
+  /** The objective, in seconds of latency, as `CostModel` adds it up. */
   readonly costSeconds: number;
 }
 
@@ -25,6 +25,11 @@ export const EPSILON = 1e-9;
 /** How badly a constraint is broken, given what is asked beyond its limit and the whole capacity. */
 export function overloadOf(excess: number, capacity: number): number {
   return excess < MAX_OVERLOAD * capacity ? MIN_OVERLOAD + excess / capacity : MAX_OVERLOAD;
+}
+
+/** The overload of an operator that cannot keep up. */
+export function queueOverloadOf(utilization: number): number {
+  return overloadOf(utilization - 1, 1);
 }
 
 /** The cores that one app may fill on a node. */

@@ -1,7 +1,7 @@
 // Rules on a Topology that its schema cannot state.
 import { parse, type Parsed } from '../api/parse.ts';
 import { didYouMean, type Problem } from '../api/problem.ts';
-import { Topology, type TopologySpec } from '../api/topology.ts';
+import { Topology, type TopologyLink, type TopologySpec } from '../api/topology.ts';
 import { parseQuantity, parseSeconds } from '../api/units.ts';
 
 /** Bounds the time spent on "did you mean" hints, each of which compares a name with every site. */
@@ -33,7 +33,8 @@ function* nodeProblems({ nodes }: TopologySpec): Iterable<Problem> {
 function* linkProblems({ nodes, links }: TopologySpec): Iterable<Problem> {
   const sites = new Map([...new Set(nodes.map(({ site }) => site))].map((site, index) => [site, index]));
   const firsts = new Map<number, number>();
-  for (const [index, { between, latency, bandwidth }] of links.entries()) {
+  for (const [index, link] of links.entries()) {
+    const { between } = link;
     const path = ['spec', 'links', index];
     const [a, b] = between.map((site) => sites.get(site));
     if (a === undefined || b === undefined) {
@@ -42,18 +43,28 @@ function* linkProblems({ nodes, links }: TopologySpec): Iterable<Problem> {
       yield { path: [...path, 'between', end], message };
       continue;
     }
+    if (a === b && link.reverseBandwidth !== undefined) {
+      yield {
+        path: [...path, 'reverseBandwidth'],
+        message: "a site's own network has no direction; give only bandwidth",
+      };
+    }
     const pair = Math.min(a, b) * sites.size + Math.max(a, b);
     const first = links[firsts.get(pair) ?? -1];
     if (!first) {
       firsts.set(pair, index);
-    } else if (
-      parseSeconds(first.latency) !== parseSeconds(latency) ||
-      parseQuantity(first.bandwidth) !== parseQuantity(bandwidth)
-    ) {
+    } else if (figuresOf(first, between[0]) !== figuresOf(link, between[0])) {
       const other = `links[${firsts.get(pair) ?? 0}]`;
       yield { path, message: `${other} gives other figures for ${between.join(' and ')}; one link serves both ways` };
     }
   }
+}
+
+/** A link's figures as seen from one of its sites, in a form that can be compared. */
+function figuresOf(link: TopologyLink, site: string): string {
+  const { between, latency, bandwidth, reverseBandwidth = bandwidth, pricePerGigabyte } = link;
+  const bandwidths = between[0] === site ? [bandwidth, reverseBandwidth] : [reverseBandwidth, bandwidth];
+  return [parseSeconds(latency), ...bandwidths.map(parseQuantity), pricePerGigabyte].join(' ');
 }
 
 /** What is allowed, but is unlikely to be what the author wants. */

@@ -1,9 +1,11 @@
 // The constraints that a placement breaks, each in words.
-import { formatBitRate, formatBytes, significant } from '../api/units.ts';
+import { formatBitRate, formatBytes, formatSeconds, significant } from '../api/units.ts';
 import type { ClusterNode } from './cluster.ts';
 import type { Eligibility } from './eligibility.ts';
 import type { LinkLoad, NodeLoad } from './load.ts';
-import { MAX_OVERLOAD, MIN_OVERLOAD, overloadOf } from './standing.ts';
+import type { PipelineOperator } from './pipeline.ts';
+import { loadsOf, stationOf } from './queue.ts';
+import { MAX_OVERLOAD, MIN_OVERLOAD, overloadOf, queueOverloadOf } from './standing.ts';
 
 export type Constraint =
   /** The operator has no node, or its node is gone. */
@@ -42,10 +44,19 @@ export function* hostViolations(
   yield { constraint: host ? 'Placement' : 'NoNode', subject: name, message, overload: MAX_OVERLOAD };
 }
 
-export function slowOperator(name: string, host: ClusterNode, demand: number, speed: number): Violation {
-  const times = speed > 0 ? `${significant(demand / speed)} times` : 'more than';
-  const message = `"${name}" cannot keep up on ${host.name}: it needs ${times} the one core that it can use`;
-  return { constraint: 'Queue', subject: name, message, overload: overloadOf(demand - speed, speed) };
+/** An operator whose queue is unstable. The message names what it is short of, since only a core can be had by moving. */
+export function slowOperator(operator: PipelineOperator, host: ClusterNode, eventsPerSecond: number): Violation {
+  const { name, limitCores = Infinity } = operator;
+  const station = stationOf(operator, host);
+  const { core, slots } = loadsOf(station, eventsPerSecond);
+  const times = Number.isFinite(core) ? `${significant(core)} times` : 'more than';
+  const allowance = limitCores < Math.min(1, host.cores) ? 'its limits.cpu' : 'the one core that it can use';
+  const cause =
+    slots > core && station.waitSeconds > 0
+      ? `each event waits ${formatSeconds(station.waitSeconds)}, so it needs a concurrency of ${Math.floor(slots * station.slots) + 1}, not ${station.slots}`
+      : `it needs ${times} ${allowance}`;
+  const message = `"${name}" cannot keep up on ${host.name}: ${cause}`;
+  return { constraint: 'Queue', subject: name, message, overload: queueOverloadOf(Math.max(core, slots)) };
 }
 
 /**

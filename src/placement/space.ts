@@ -2,9 +2,10 @@ import { type Cluster, type ClusterNode, findNode, linksOf } from '../model/clus
 import { CostModel } from '../model/cost.ts';
 import { Eligibility } from '../model/eligibility.ts';
 import { bitsPerSecond, type Flow, flowOf } from '../model/flow.ts';
-import { communicationSeconds, computationSeconds, operatorSpeed } from '../model/latency.ts';
+import { communicationSeconds, operatorSpeed, streamDeviationSeconds } from '../model/latency.ts';
 import type { Placement, PlacementProblem } from '../model/problem.ts';
-import { coreLimit, linkLimit, memoryLimit } from '../model/standing.ts';
+import { delayAt, type Station, stationOf, utilizationOf } from '../model/queue.ts';
+import { coreLimit, linkLimit, memoryLimit, queueOverloadOf } from '../model/standing.ts';
 
 /** The node index of an operator that is unassigned. */
 export const NOWHERE = -1;
@@ -14,6 +15,13 @@ export const MAX_SITES = 1024;
 
 /** A node for each operator, both by index. */
 export type Assignment = Int32Array;
+
+export interface Target {
+  readonly sink: number;
+  readonly seconds: number;
+  /** Absent, it is for the mean. */
+  readonly percentile: number | undefined;
+}
 
 /**
  * A placement problem compiled to typed arrays. Operators and streams keep their index in the pipeline; nodes and sites
@@ -42,10 +50,11 @@ export class Space {
   readonly start: Assignment;
   /** The limit on optional migrations: the policy's `maxMoves`, less those forced by a lost or forbidden node. */
   readonly maxMoves: number;
-  readonly targets: readonly { sink: number; seconds: number }[];
+  readonly targets: readonly Target[];
+  /** A bound on the charge of any placement, for money or power. It is 0 when the objective is latency. */
+  readonly mostCharge: number;
 
   // By operator.
-  readonly cpuSeconds: Float64Array;
   readonly operatorRate: Float64Array;
   /** Its CPU demand, in cores of speed 1. */
   readonly work: Float64Array;
@@ -67,18 +76,24 @@ export class Space {
   readonly workLimit: Float64Array;
   readonly memoryCapacity: Float64Array;
   readonly memoryLimit: Float64Array;
+  readonly nodeTariff: Float64Array;
 
   // By `sender's site * siteCount + receiver's site`. Where there is no link, the bandwidth is 0.
   readonly latency: Float64Array;
   readonly bandwidth: Float64Array;
   readonly linkLimit: Float64Array;
+  readonly linkTariff: Float64Array;
+
+  /** By `operator * nodes + node`, each filled in when it is first asked for. */
+  readonly #seconds: Float64Array;
+  readonly #deviations: Float64Array;
 
   constructor(problem: PlacementProblem) {
     const { pipeline, cluster } = problem;
     const { operators, policy } = pipeline;
     this.problem = problem;
     this.flow = flowOf(pipeline);
-    this.cost = new CostModel(pipeline, this.flow);
+    this.cost = new CostModel(pipeline, cluster, this.flow);
     this.eligibility = new Eligibility(problem, this.flow.graph);
     this.operatorCount = operators.length;
 
@@ -105,12 +120,13 @@ export class Space {
       return node !== undefined && this.allowed[operator]![node] ? node : NOWHERE;
     });
     this.maxMoves = Math.max(0, (policy.maxMoves ?? Infinity) - this.#forcedMoves());
-    this.targets = operators.flatMap(({ latencyTargetSeconds: seconds }, sink) => (seconds ? [{ sink, seconds }] : []));
+    this.targets = operators.flatMap(({ latencyTargetSeconds: seconds, latencyPercentile: percentile }, sink) =>
+      seconds ? [{ sink, seconds, percentile }] : [],
+    );
 
     const { graph, streams } = this.flow;
-    this.cpuSeconds = floats(operators, ({ profile }) => profile.cpuSecondsPerEvent);
     this.operatorRate = floats(this.flow.operators, ({ eventsPerSecond }) => eventsPerSecond);
-    this.work = this.cpuSeconds.map((seconds, operator) => seconds * this.operatorRate[operator]!);
+    this.work = this.operatorRate.map((rate, operator) => rate * operators[operator]!.profile.cpuSecondsPerEvent);
     this.memoryBytes = floats(operators, ({ profile }) => Math.ceil(profile.memoryBytes));
     this.streamsOf = graph.inputs.map((inputs, operator) => Int32Array.of(...inputs, ...graph.outputs[operator]!));
 
@@ -126,20 +142,59 @@ export class Space {
     this.workLimit = floats(nodes, (node) => node.speed * coreLimit(node, policy.maxUtilization));
     this.memoryCapacity = floats(nodes, ({ memoryBytes }) => memoryBytes);
     this.memoryLimit = floats(nodes, memoryLimit);
+    this.nodeTariff = floats(nodes, (node) => this.cost.tariffOfNode(node));
+    this.#seconds = new Float64Array(operators.length * nodes.length);
+    this.#deviations = new Float64Array(this.#seconds.length);
 
-    ({ latency: this.latency, bandwidth: this.bandwidth } = linkTables(cluster, siteIndexes));
+    ({
+      latency: this.latency,
+      bandwidth: this.bandwidth,
+      linkTariff: this.linkTariff,
+    } = linkTables(cluster, siteIndexes, this.cost));
     this.linkLimit = this.bandwidth.map((bits) => linkLimit(bits, policy.maxUtilization));
+    this.mostCharge = this.#mostCharge();
   }
 
   /** An event's time at an operator on a node. Infinite if it cannot keep up there. */
   operatorSeconds(operator: number, node: number): number {
-    return computationSeconds(this.cpuSeconds[operator]!, this.operatorRate[operator]!, this.operatorSpeed[node]!);
+    const cell = operator * this.nodes.length + node;
+    // A time is stored negated, so that a true 0, as -0, differs from an empty cell.
+    if (Object.is(this.#seconds[cell], 0)) {
+      const { seconds, deviationSeconds } = delayAt(this.#station(operator, node), this.operatorRate[operator]!);
+      this.#seconds[cell] = -seconds;
+      this.#deviations[cell] = deviationSeconds;
+    }
+    return -this.#seconds[cell]!;
+  }
+
+  /** The standard deviation of that time, or 0 if it is infinite. */
+  operatorDeviation(operator: number, node: number): number {
+    return this.operatorSeconds(operator, node) < Infinity ? this.#deviations[operator * this.nodes.length + node]! : 0;
+  }
+
+  /** The overload of an operator on a node where it cannot keep up. */
+  queueOverload(operator: number, node: number): number {
+    return queueOverloadOf(utilizationOf(this.#station(operator, node), this.operatorRate[operator]!));
+  }
+
+  operatorCharge(operator: number, node: number): number {
+    return this.cost.operatorCharge(operator, this.nodeTariff[node]!);
+  }
+
+  linkCharge(stream: number, link: number): number {
+    return this.cost.streamCharge(stream, this.linkTariff[link]!);
   }
 
   /** An event's time on a link, without the hop overhead. Infinite if the link is too slow for the stream. */
   linkSeconds(stream: number, link: number): number {
     const { eventBytes, streamRate, bandwidth, latency } = this;
     return communicationSeconds(eventBytes[stream]!, streamRate[stream]!, bandwidth[link]!, latency[link]!);
+  }
+
+  /** The standard deviation of a stream's time, with the hop overhead. Without a link, both ends are on one node. */
+  streamDeviation(stream: number, link?: number): number {
+    const queueSeconds = link === undefined ? 0 : this.linkSeconds(stream, link) - this.latency[link]!;
+    return streamDeviationSeconds(queueSeconds < Infinity ? queueSeconds : 0, this.problem.cluster.hopOverheadSeconds);
   }
 
   /** The operator at a stream's other end. */
@@ -156,6 +211,17 @@ export class Space {
         return node === undefined ? [] : [[name, node]];
       }),
     );
+  }
+
+  #station(operator: number, node: number): Station {
+    return stationOf(this.problem.pipeline.operators[operator]!, this.nodes[node]!);
+  }
+
+  #mostCharge(): number {
+    const highest = (tariffs: Float64Array): number => tariffs.reduce((a, b) => Math.max(a, b), 0);
+    const [node, link] = [highest(this.nodeTariff), highest(this.linkTariff)];
+    const operators = this.work.reduce((total, _, operator) => total + this.cost.operatorCharge(operator, node), 0);
+    return this.streamBits.reduce((total, _, stream) => total + this.cost.streamCharge(stream, link), operators);
   }
 
   #forcedMoves(): number {
@@ -216,16 +282,22 @@ function usableNodes(
   return nodes.filter(({ site }) => kept.has(site));
 }
 
-function linkTables(cluster: Cluster, sites: ReadonlyMap<string, number>): Pick<Space, 'latency' | 'bandwidth'> {
+function linkTables(
+  cluster: Cluster,
+  sites: ReadonlyMap<string, number>,
+  cost: CostModel,
+): Pick<Space, 'latency' | 'bandwidth' | 'linkTariff'> {
   const latency = new Float64Array(sites.size ** 2);
   const bandwidth = new Float64Array(sites.size ** 2);
+  const linkTariff = new Float64Array(sites.size ** 2);
   for (const [site, from] of sites) {
     for (const [other, link] of linksOf(cluster, site)) {
       const to = sites.get(other);
       if (to === undefined) continue;
       latency[from * sites.size + to] = link.latencySeconds;
       bandwidth[from * sites.size + to] = link.bitsPerSecond;
+      linkTariff[from * sites.size + to] = cost.tariffOfLink(link);
     }
   }
-  return { latency, bandwidth };
+  return { latency, bandwidth, linkTariff };
 }

@@ -1,11 +1,20 @@
 import { meanLatencies } from '../model/flow.ts';
+import { percentileSeconds } from '../model/percentile.ts';
 import { MAX_OVERLOAD, MIN_OVERLOAD, overloadOf, type Standing } from '../model/standing.ts';
-import { type Assignment, NOWHERE, type Space } from './space.ts';
+import { type Assignment, NOWHERE, type Space, type Target } from './space.ts';
 
 export interface Score extends Standing {
   /** Optional migrations. Those forced by a lost or forbidden node are not counted. */
   readonly moves: number;
 }
+
+export interface DelayTable {
+  readonly seconds: Float64Array;
+  readonly deviations: Float64Array;
+}
+
+/** A charge under this share of the highest is what adding and subtracting have left of nothing. */
+const CHARGE_ROUNDING = 1e-12;
 
 /**
  * A placement, whole or partial, with an incrementally updated score: moving an operator takes time in proportion to
@@ -18,9 +27,14 @@ export class State implements Score {
   readonly at: Assignment;
   /** For each node, how many operators it holds. */
   readonly operatorsOn: Int32Array;
+  /** The time at each operator, and on each stream. Deviations are kept only if a target has a percentile. */
+  readonly operatorDelays: DelayTable;
+  readonly streamDelays: DelayTable;
   overload = 0;
   displaced = 0;
-  costSeconds = 0;
+  /** The two parts of `costSeconds`. They are summed apart, since the first would round the second away. */
+  charge = 0;
+  delaySeconds = 0;
   moves = 0;
 
   readonly #hopSeconds: number;
@@ -34,10 +48,11 @@ export class State implements Score {
   readonly #bits: Float64Array;
   readonly #slots: Int32Array;
   readonly #freeSlots: number[];
-  readonly #operatorSeconds: Float64Array;
-  readonly #streamSeconds: Float64Array;
+  readonly #hasPercentiles: boolean;
   readonly #latencies: Float64Array<ArrayBuffer>;
   #latenciesAreStale = true;
+  /** By sink, the percentiles that have been worked out since the last move. */
+  readonly #percentiles = new Map<number, number>();
 
   constructor(space: Space, assignment?: Assignment) {
     const { operatorCount, siteCount, nodes } = space;
@@ -50,8 +65,9 @@ export class State implements Score {
     this.#bits = new Float64Array(siteCount ** 2 + operatorCount ** 2);
     this.#slots = new Int32Array(nodes.length);
     this.#freeSlots = [...this.at.keys()];
-    this.#operatorSeconds = new Float64Array(operatorCount);
-    this.#streamSeconds = new Float64Array(space.from.length);
+    this.#hasPercentiles = space.targets.some(({ percentile }) => percentile !== undefined);
+    this.operatorDelays = delayTable(operatorCount);
+    this.streamDelays = delayTable(space.from.length);
     this.#latencies = new Float64Array(operatorCount);
     if (assignment) this.load(assignment);
   }
@@ -60,18 +76,29 @@ export class State implements Score {
     return this.overload < MIN_OVERLOAD / 2;
   }
 
+  get costSeconds(): number {
+    return (this.charge > CHARGE_ROUNDING * this.space.mostCharge ? this.charge : 0) + this.delaySeconds;
+  }
+
   get lateness(): number {
     let lateness = 0;
-    for (const { sink, seconds } of this.space.targets) lateness += Math.max(0, this.latencyAt(sink) / seconds - 1);
+    for (const target of this.space.targets) lateness += Math.max(0, this.latencyFor(target) / target.seconds - 1);
     return lateness;
   }
 
-  latencyAt(sink: number): number {
+  /** The latency that a target is compared with: its sink's mean, or its percentile. */
+  latencyFor({ sink, percentile }: Target): number {
     if (this.#latenciesAreStale) {
-      meanLatencies(this.space.flow, this.#operatorSeconds, this.#streamSeconds, this.#latencies);
+      meanLatencies(this.space.flow, this.operatorDelays.seconds, this.streamDelays.seconds, this.#latencies);
       this.#latenciesAreStale = false;
+      if (this.#percentiles.size > 0) this.#percentiles.clear();
     }
-    return this.#latencies[sink]!;
+    if (percentile === undefined) return this.#latencies[sink]!;
+    const seconds =
+      this.#percentiles.get(sink) ??
+      percentileSeconds(this.space.flow, this.operatorDelays, this.streamDelays, sink, percentile);
+    this.#percentiles.set(sink, seconds);
+    return seconds;
   }
 
   score(): Score {
@@ -91,7 +118,7 @@ export class State implements Score {
   refresh(): void {
     const assignment = this.at.slice();
     for (let operator = 0; operator < assignment.length; operator++) this.move(operator, NOWHERE);
-    this.overload = this.costSeconds = 0;
+    this.overload = this.charge = this.delaySeconds = 0;
     this.load(assignment);
   }
 
@@ -122,7 +149,7 @@ export class State implements Score {
     const overloaded: number[] = [];
     for (const operator of space.movable) {
       const node = at[operator]!;
-      let isOverloaded = !this.hasRoom(node, 0, 0) || space.work[operator]! >= space.operatorSpeed[node]!;
+      let isOverloaded = !this.hasRoom(node, 0, 0) || space.operatorSeconds(operator, node) === Infinity;
       const streams = space.streamsOf[operator]!;
       for (let index = 0; index < streams.length && !isOverloaded; index++)
         isOverloaded = this.#isCongested(streams[index]!);
@@ -183,15 +210,17 @@ export class State implements Score {
     const { space, at } = this;
     let seconds = space.operatorSeconds(operator, node);
     if (seconds === Infinity) {
-      const speed = space.operatorSpeed[node]!;
-      this.overload += sign * overloadOf(space.work[operator]! - speed, speed);
+      this.overload += sign * space.queueOverload(operator, node);
       seconds = 0;
     }
     this.overload += this.nodeOverload(operator, node, sign);
     this.#spareWork[node]! -= sign * space.work[operator]!;
     this.#spareBytes[node]! -= sign * space.memoryBytes[operator]!;
-    this.costSeconds += sign * space.cost.ofOperator(operator, seconds);
-    this.#operatorSeconds[operator] = sign > 0 ? seconds : 0;
+    this.delaySeconds += sign * space.cost.ofOperator(operator, seconds);
+    this.charge += sign * space.operatorCharge(operator, node);
+    this.operatorDelays.seconds[operator] = sign > 0 ? seconds : 0;
+    if (this.#hasPercentiles)
+      this.operatorDelays.deviations[operator] = sign > 0 ? space.operatorDeviation(operator, node) : 0;
     this.displaced += sign * (space.displacedAt[operator]?.[space.siteOf[node]!] ?? 0);
     if (space.start[operator] !== node && space.start[operator] !== NOWHERE) this.moves += sign;
 
@@ -202,8 +231,11 @@ export class State implements Score {
       const receiver = at[space.to[stream]!]!;
       if (sender === NOWHERE || receiver === NOWHERE) continue;
       const time = this.#hopSeconds + (sender === receiver ? 0 : this.#carry(stream, sender, receiver, sign));
-      this.costSeconds += sign * space.cost.ofStream(stream, time, space.siteOf[sender] !== space.siteOf[receiver]);
-      this.#streamSeconds[stream] = sign > 0 ? time : 0;
+      this.delaySeconds += sign * space.cost.ofStream(stream, time, space.siteOf[sender] !== space.siteOf[receiver]);
+      this.streamDelays.seconds[stream] = sign > 0 ? time : 0;
+      if (!this.#hasPercentiles) continue;
+      const link = sender === receiver ? undefined : space.siteOf[sender]! * space.siteCount + space.siteOf[receiver]!;
+      this.streamDelays.deviations[stream] = sign > 0 ? space.streamDeviation(stream, link) : 0;
     }
   }
 
@@ -222,11 +254,16 @@ export class State implements Score {
     const bits = sign * space.streamBits[stream]!;
     this.overload += this.#linkOverload(link, this.#bits[cell]!, bits);
     this.#bits[cell]! += bits;
+    this.charge += sign * space.linkCharge(stream, link);
     const seconds = space.linkSeconds(stream, link);
     if (seconds < Infinity) return seconds;
     this.overload += sign * MIN_OVERLOAD;
     return space.latency[link]!;
   }
+}
+
+function delayTable(length: number): DelayTable {
+  return { seconds: new Float64Array(length), deviations: new Float64Array(length) };
 }
 
 function addedOverload(spare: number, demand: number, capacity: number): number {

@@ -1,5 +1,5 @@
 // The measured figures in the status. They are numbers everywhere but here, where they are read from it and written to it.
-import { type Profile, type StreamAppSpec, streamId } from '../api/spec.ts';
+import { MAX_VARIABILITY, type Profile, type StreamAppSpec, streamId } from '../api/spec.ts';
 import type { StreamAppStatus } from '../api/status.ts';
 import { formatBytes, formatSeconds, parseQuantity, parseSeconds, significant } from '../api/units.ts';
 import type { OperatorProfile } from '../model/pipeline.ts';
@@ -69,12 +69,13 @@ function formatLatencies({ measuredSeconds, predictedSeconds }: Latencies): Writ
 }
 
 function parseProfile(profile: Profile = {}): Partial<OperatorProfile> {
-  const { rate, eventBytes, cpuPerEvent, waitPerEvent, selectivity, sizeRatio, memory } = profile;
+  const { rate, eventBytes, cpuPerEvent, waitPerEvent, variability, selectivity, sizeRatio, memory } = profile;
   return knownFigures({
     eventsPerSecond: rate,
     eventBytes,
     cpuSecondsPerEvent: ifDefined(cpuPerEvent, parseSeconds),
     waitSecondsPerEvent: ifDefined(waitPerEvent, parseSeconds),
+    variability,
     selectivity,
     sizeRatio,
     memoryBytes: ifDefined(memory, parseQuantity),
@@ -84,14 +85,23 @@ function parseProfile(profile: Profile = {}): Partial<OperatorProfile> {
 /** Each figure is held within the bounds of the schema. */
 function formatProfile(profile: Partial<OperatorProfile>): Profile | undefined {
   if (Object.keys(profile).length === 0) return undefined;
-  const { eventsPerSecond, eventBytes, cpuSecondsPerEvent, waitSecondsPerEvent, selectivity, sizeRatio, memoryBytes } =
-    profile;
+  const {
+    eventsPerSecond,
+    eventBytes,
+    cpuSecondsPerEvent,
+    waitSecondsPerEvent,
+    variability,
+    selectivity,
+    sizeRatio,
+    memoryBytes,
+  } = profile;
   const within = (value: number, most: number): number => Math.min(most, significant(value));
   return {
     ...(eventsPerSecond !== undefined && { rate: within(eventsPerSecond, 1e9) }),
     ...(eventBytes !== undefined && { eventBytes: within(eventBytes, 1e12) }),
     ...(cpuSecondsPerEvent !== undefined && { cpuPerEvent: formatSeconds(cpuSecondsPerEvent) }),
     ...(waitSecondsPerEvent !== undefined && { waitPerEvent: formatSeconds(waitSecondsPerEvent) }),
+    ...(variability !== undefined && { variability: within(variability, MAX_VARIABILITY) }),
     ...(selectivity !== undefined && { selectivity: within(selectivity, 1e6) }),
     ...(sizeRatio !== undefined && { sizeRatio: within(sizeRatio, 1e9) }),
     ...(memoryBytes !== undefined && { memory: formatBytes(memoryBytes) }),

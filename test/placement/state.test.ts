@@ -4,12 +4,12 @@ import { evaluate } from '../../src/model/evaluate.ts';
 import { Heap } from '../../src/placement/heap.ts';
 import { MAX_SITES, NOWHERE, Space } from '../../src/placement/space.ts';
 import { startingState } from '../../src/placement/start.ts';
-import { link, node, problemFrom, smallProblems } from '../support/placement.ts';
+import { link, node, pricedProblems, problemFrom, smallProblems } from '../support/placement.ts';
 
 test('the incremental score agrees with the full one after any moves', () => {
   const steps = fc.array(fc.tuple(fc.nat(), fc.nat(), fc.boolean()), { maxLength: 30, size: 'max' });
   fc.assert(
-    fc.property(smallProblems, steps, (problem, moves) => {
+    fc.property(fc.oneof(smallProblems, pricedProblems), steps, (problem, moves) => {
       const space = new Space(problem);
       const state = startingState(space);
       for (const [which, where, isLiftedFirst] of moves) {
@@ -22,10 +22,10 @@ test('the incremental score agrees with the full one after any moves', () => {
       expect(state.overload).toBeCloseTo(standing.overload, 8);
       expect(state.displaced).toBe(standing.displaced);
       if (standing.costSeconds === Infinity) return;
-      expect(state.costSeconds).toBeCloseTo(standing.costSeconds, 9);
-      expect(state.lateness).toBeCloseTo(standing.lateness, 8);
+      expect(state.costSeconds / standing.costSeconds).toBeCloseTo(1, 8);
+      expect(state.lateness).toBeCloseTo(standing.lateness, 7);
     }),
-    { numRuns: 200 },
+    { numRuns: 300 },
   );
 });
 

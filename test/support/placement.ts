@@ -104,6 +104,36 @@ function drawProblem(seed) {
 
 export const smallProblems = fc.nat().map(drawProblem);
 
+/** The same, with an objective, prices, waiting, CPU limits, uneven links and a target that is often a percentile. */
+export const pricedProblems = fc.nat().map((seed) => {
+  const { pipeline, cluster, ...rest } = drawProblem(seed);
+  const random = new Random(seed + 1);
+  const maybe = (value) => (random.next() < 0.4 ? value : undefined);
+  const operators = pipeline.operators.map((operator) => ({
+    ...operator,
+    concurrency: maybe(4),
+    limitCores: maybe(0.7),
+    profile: { ...operator.profile, waitSecondsPerEvent: maybe(random.uniform(0, 0.003)), variability: maybe(0.3) },
+    ...(operator.isSink && {
+      latencyTargetSeconds: random.logUniform(0.02, 0.3),
+      latencyPercentile: random.pick([undefined, 50, 95, 99]),
+    }),
+  }));
+  const nodes = cluster.nodes.map((one) => ({
+    ...one,
+    cpuQuotaPeriodSeconds: maybe(0.1),
+    pricePerCoreHour: maybe(random.uniform(0, 0.2)),
+    wattsPerCore: maybe(random.uniform(0.1, 3)),
+  }));
+  const links = cluster.links.map((one) => ({
+    ...one,
+    pricePerGigabyte: maybe(random.uniform(0, 0.05)),
+    reverseBitsPerSecond: one.between[0] === one.between[1] ? undefined : maybe(5e6),
+  }));
+  const policy = { ...pipeline.policy, objective: random.pick(['Latency', 'Cost', 'Cost', 'Energy']) };
+  return { ...rest, pipeline: { ...pipeline, operators, policy }, cluster: { ...cluster, nodes, links } };
+});
+
 /** Every placement within the limit on moves that puts no operator where it may not run, the best first. */
 export function bruteForce(problem) {
   let placements = [new Map()];

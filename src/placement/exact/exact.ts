@@ -5,10 +5,14 @@ import { rankingOf, type Search, type SearchSettings, type Solver } from '../sea
 import { fewestMoves, mcts } from '../mcts/mcts.ts';
 import type { Space } from '../space.ts';
 import { State } from '../state.ts';
+import { cutLatePercentiles } from './percentile-cuts.ts';
 import { Program, type Terms } from './program.ts';
 
 /** Slack on a minimised objective when it becomes a constraint, to allow for the solver's tolerance. */
 const SLACK = 1e-7;
+
+/** The most times that one objective is solved again with more cuts. Past it, nothing is proven. */
+const MOST_ROUNDS = 200;
 
 export const exact: Search = (space, settings) => {
   const { solver } = settings;
@@ -30,7 +34,7 @@ function solveInTurn(space: Space, settings: SearchSettings, solver: Solver): { 
   const program = new Program(space);
   if (program.isTriviallyInfeasible) return { proven: false };
   let state: State | undefined;
-  for (const part of ['displaced', 'lateness', 'costSeconds'] as const) {
+  for (const part of ['displaced', 'lateness', 'charge', 'delaySeconds'] as const) {
     if (program[part].length === 0) continue;
     const solved = minimise(space, program, normalised(program[part]), settings, solver);
     if (!solved?.optimal) return { state: solved?.state ?? state, proven: false };
@@ -49,7 +53,7 @@ function normalised(objective: Terms): Terms {
 
 /**
  * Solves with lazy constraints. The bandwidth limit between two nodes of a site seldom binds, so it is added only when
- * a solution breaks it.
+ * a solution breaks it. Percentile targets are added likewise.
  */
 function minimise(
   space: Space,
@@ -58,10 +62,11 @@ function minimise(
   { timeLimitSeconds, elapsedSeconds }: SearchSettings,
   solver: Solver,
 ): { state: State; optimal: boolean } | undefined {
-  while (elapsedSeconds() < timeLimitSeconds) {
+  for (let round = 0; round < MOST_ROUNDS && elapsedSeconds() < timeLimitSeconds; round++) {
     const solution = solver(program.text(objective), Math.max(0, timeLimitSeconds - elapsedSeconds()));
     if (!solution) break;
     const state = new State(space, program.assignmentOf(solution.values));
+    if (state.feasible && solution.optimal && cutLatePercentiles(program, state, solution.values)) continue;
     if (state.feasible) return { state, optimal: solution.optimal };
     program.forbid(new Map(state.at.entries()));
     for (const streams of crowdedPairs(state)) forbidOnEveryPair(program, state, streams);

@@ -2,9 +2,15 @@
 // continuous variables, one for each pair of sites and one for each node that could hold both of its ends, which is far
 // fewer than one for each pair of nodes.
 import { weightsInLatencyOf } from '../../model/flow.ts';
-import { type Assignment, NOWHERE, type Space } from '../space.ts';
+import type { Delay } from '../../model/latency.ts';
+import { type Assignment, NOWHERE, type Space, type Target } from '../space.ts';
 
 export type Terms = [coefficient: number, variable: string][];
+
+/** One way to place an operator or to route a stream, which is taken if its variable is 1. */
+export interface Option extends Delay {
+  readonly variable: string;
+}
 
 /** The solver runs out of its memory not far above this. */
 const MAX_VARIABLES = 100_000;
@@ -12,33 +18,34 @@ const MAX_VARIABLES = 100_000;
 export class TooLargeError extends Error {}
 
 export class Program {
-  /** The three objectives, as `Standing` has them. */
+  /** The objectives, as `State` has them. */
   readonly displaced: Terms = [];
   readonly lateness: Terms = [];
-  readonly costSeconds: Terms = [];
+  readonly charge: Terms = [];
+  readonly delaySeconds: Terms = [];
+  readonly operatorOptions: readonly Option[][];
+  readonly streamOptions: readonly Option[][];
   readonly #space: Space;
   readonly #rows: string[] = [];
   /** For each operator, the nodes that could hold it if they held nothing else. */
   readonly #nodes: Set<number>[];
-  readonly #operatorSeconds: Terms[];
-  readonly #streamSeconds: Terms[];
   readonly #linkBits = new Map<number, Terms>();
   #variables = 0;
 
   constructor(space: Space) {
     this.#space = space;
     this.#nodes = space.domains.map((domain, operator) => new Set(domain.filter((node) => this.#fits(operator, node))));
-    this.#operatorSeconds = this.#nodes.map((_, operator) => this.#placeOperator(operator));
-    this.#streamSeconds = [...space.from.keys()].map((stream) => this.#routeStream(stream));
+    this.operatorOptions = this.#nodes.map((_, operator) => this.#placeOperator(operator));
+    this.streamOptions = [...space.from.keys()].map((stream) => this.#routeStream(stream));
     for (const [link, bits] of this.#linkBits) this.atMost(bits, space.linkLimit[link]!);
     for (const node of space.nodes.keys()) this.#limitNode(node);
     this.#limitMoves();
-    for (const { sink, seconds } of space.targets) this.#measureLateness(sink, seconds);
+    for (const target of space.targets) this.#measureLateness(target);
   }
 
   /** Whether some operator or stream has no option at all, so the program is infeasible without being solved. */
   get isTriviallyInfeasible(): boolean {
-    return [...this.#operatorSeconds, ...this.#streamSeconds].some((terms) => terms.length === 0);
+    return [...this.operatorOptions, ...this.streamOptions].some(({ length }) => length === 0);
   }
 
   /** In CPLEX LP format. */
@@ -67,6 +74,12 @@ export class Program {
     this.#rows.push(`${sumOf([...choices].map(([operator, node]) => [1, x(operator, node)]))} <= ${choices.size - 1}`);
   }
 
+  /** Adds a cut: a target is missed by at least `lateness`, unless one of these options is taken. */
+  lateUnless({ sink }: Target, lateness: number, escapes: readonly Option[]): void {
+    const terms: Terms = escapes.map(({ variable }) => [-1, variable]);
+    this.#rows.push(`${sumOf([...terms, [-1 / lateness, `late${sink}`]])} <= -1`);
+  }
+
   #fits(operator: number, node: number): boolean {
     const { work, workLimit, memoryBytes, memoryLimit } = this.#space;
     const hasRoom = work[operator]! <= workLimit[node]! && memoryBytes[operator]! <= memoryLimit[node]!;
@@ -78,54 +91,63 @@ export class Program {
     throw new TooLargeError(`the algorithm exact would need over ${MAX_VARIABLES} variables here; use mcts`);
   }
 
-  #placeOperator(operator: number): Terms {
-    const { displacedAt, siteOf, cost } = this.#space;
+  #placeOperator(operator: number): Option[] {
+    const space = this.#space;
+    const { displacedAt, siteOf, cost } = space;
     const nodes = [...this.#nodes[operator]!];
     this.#count(nodes.length);
     this.#rows.push(`${sumOf(nodes.map((node) => [1, x(operator, node)]))} = 1`);
     for (const node of nodes) if (displacedAt[operator]?.[siteOf[node]!]) this.displaced.push([1, x(operator, node)]);
-    const times: Terms = nodes.map((node) => [this.#space.operatorSeconds(operator, node), x(operator, node)]);
-    for (const [seconds, variable] of times) this.costSeconds.push([cost.ofOperator(operator, seconds), variable]);
-    return times;
+    return nodes.map((node) => {
+      const [seconds, variable] = [space.operatorSeconds(operator, node), x(operator, node)];
+      this.#addCosts(variable, cost.ofOperator(operator, seconds), space.operatorCharge(operator, node));
+      return { variable, seconds, deviationSeconds: space.operatorDeviation(operator, node) };
+    });
+  }
+
+  #addCosts(variable: string, delaySeconds: number, charge: number): void {
+    this.delaySeconds.push([delaySeconds, variable]);
+    if (charge > 0) this.charge.push([charge, variable]);
   }
 
   /**
    * Adds a stream's flow conservation: at each site, what leaves equals the sender's x, and what arrives the
    * receiver's.
    */
-  #routeStream(stream: number): Terms {
-    const { from, to, siteOf, siteCount, streamBits, cost, problem } = this.#space;
+  #routeStream(stream: number): Option[] {
+    const space = this.#space;
+    const { from, to, siteOf, siteCount, streamBits, cost, problem } = space;
     const [sender, receiver] = [from[stream]!, to[stream]!];
     const [leaving, arriving] = [this.#presence(sender), this.#presence(receiver)];
-    const seconds: Terms = [];
-    const route = (variable: string, fromSite: number, toSite: number, time: number): void => {
+    const options: Option[] = [];
+    const route = (variable: string, fromSite: number, toSite: number, link?: number): void => {
       this.#count(1);
       leaving.get(fromSite)!.push([1, variable]);
       arriving.get(toSite)!.push([1, variable]);
-      const hopSeconds = time + problem.cluster.hopOverheadSeconds;
-      seconds.push([hopSeconds, variable]);
-      this.costSeconds.push([cost.ofStream(stream, hopSeconds, fromSite !== toSite), variable]);
+      const seconds = (link === undefined ? 0 : space.linkSeconds(stream, link)) + problem.cluster.hopOverheadSeconds;
+      options.push({ variable, seconds, deviationSeconds: space.streamDeviation(stream, link) });
+      const charge = link === undefined ? 0 : space.linkCharge(stream, link);
+      this.#addCosts(variable, cost.ofStream(stream, seconds, fromSite !== toSite), charge);
     };
 
     for (const node of this.#nodes[sender]!) {
       if (!this.#nodes[receiver]!.has(node)) continue;
       const variable = `z${stream}_${node}`;
-      route(variable, siteOf[node]!, siteOf[node]!, 0);
+      route(variable, siteOf[node]!, siteOf[node]!);
       this.#rows.push(`${variable} - ${x(sender, node)} <= 0`, `${variable} - ${x(receiver, node)} <= 0`);
     }
     for (const fromSite of leaving.keys()) {
       for (const toSite of arriving.keys()) {
         const [link, variable] = [fromSite * siteCount + toSite, `y${stream}_${fromSite}_${toSite}`];
-        const time = this.#crossingSeconds(stream, link);
-        if (time === Infinity) continue;
-        route(variable, fromSite, toSite, time);
+        if (!this.#canCarry(stream, link)) continue;
+        route(variable, fromSite, toSite, link);
         if (fromSite === toSite) continue;
         if (!this.#linkBits.has(link)) this.#linkBits.set(link, []);
         this.#linkBits.get(link)!.push([streamBits[stream]!, variable]);
       }
     }
     for (const terms of [...leaving.values(), ...arriving.values()]) this.#rows.push(`${sumOf(terms)} = 0`);
-    return seconds;
+    return options;
   }
 
   #presence(operator: number): Map<number, Terms> {
@@ -138,10 +160,10 @@ export class Program {
     return bySite;
   }
 
-  #crossingSeconds(stream: number, link: number): number {
+  #canCarry(stream: number, link: number): boolean {
     const { streamBits, bandwidth, linkLimit } = this.#space;
-    if (bandwidth[link] === 0 || streamBits[stream]! > linkLimit[link]!) return Infinity;
-    return this.#space.linkSeconds(stream, link);
+    if (bandwidth[link] === 0 || streamBits[stream]! > linkLimit[link]!) return false;
+    return this.#space.linkSeconds(stream, link) < Infinity;
   }
 
   #limitNode(node: number): void {
@@ -165,17 +187,28 @@ export class Program {
     this.atMost(moves, maxMoves);
   }
 
-  #measureLateness(sink: number, targetSeconds: number): void {
+  /** A mean is linear in the options. A percentile is not, so here it has only a bound, and cuts do the rest. */
+  #measureLateness({ sink, seconds, percentile }: Target): void {
     const { operators, streams } = weightsInLatencyOf(this.#space.flow, sink);
-    this.atMost([...this.#weighted(operators, streams), [-targetSeconds, `late${sink}`]], targetSeconds);
+    const weigh = (options: readonly Option[][], weights: Float64Array): Terms =>
+      options.flatMap((choices, index) =>
+        choices.map((option): Terms[number] => [leastPart(option, weights[index]!, percentile), option.variable]),
+      );
+    const latency = [...weigh(this.operatorOptions, operators), ...weigh(this.streamOptions, streams)];
+    this.atMost([...latency, [-seconds, `late${sink}`]], seconds);
     this.lateness.push([1, `late${sink}`]);
   }
+}
 
-  #weighted(operatorWeights: Float64Array, streamWeights: Float64Array): Terms {
-    const weigh = (times: Terms[], weights: Float64Array): Terms =>
-      times.flatMap((terms, index) => terms.map(([time, name]): Terms[number] => [weights[index]! * time, name]));
-    return [...weigh(this.#operatorSeconds, operatorWeights), ...weigh(this.#streamSeconds, streamWeights)];
-  }
+/**
+ * The least that an option adds to a sink's latency, given the share of the sink's events that pass through it. A
+ * percentile is sure to include only what every event passes through. From the 65th up, that of a gamma distribution
+ * with a shape of 1 or more is above its mean.
+ */
+function leastPart({ seconds, deviationSeconds }: Option, share: number, percentile: number | undefined): number {
+  if (percentile === undefined) return share * seconds;
+  if (share < 1 - 1e-9) return 0;
+  return percentile >= 65 ? seconds : seconds - deviationSeconds;
 }
 
 function x(operator: number, node: number): string {

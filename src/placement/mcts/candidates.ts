@@ -87,7 +87,7 @@ export class Candidates {
   }
 
   /**
-   * Adds idle nodes of each kind at a site. Past `MAX_KINDS_PER_SITE`, it takes the fastest kinds and one at random.
+   * Adds idle nodes of each kind at a site. Past `MAX_KINDS_PER_SITE`, it takes the first kinds and one at random.
    */
   #addIdle(site: number, copies: number): void {
     const { space, operatorsOn } = this.#state;
@@ -104,12 +104,16 @@ export class Candidates {
   }
 }
 
-/** Partitions a site's nodes into kinds with equal speed, limits and eligibility, the fastest first. */
+/** Partitions a site's nodes into kinds with equal tariff, speed, limits and eligibility: the cheapest first, then the fastest. */
 function kindsOf(space: Space, nodes: readonly number[]): number[][] {
-  const { operatorSpeed, workLimit, memoryLimit, allowed, movable } = space;
+  const { operatorSpeed, workCapacity, workLimit, memoryLimit, nodeTariff, allowed, movable } = space;
   const compare = (a: number, b: number): number => {
     const order =
-      operatorSpeed[b]! - operatorSpeed[a]! || workLimit[b]! - workLimit[a]! || memoryLimit[b]! - memoryLimit[a]!;
+      nodeTariff[a]! - nodeTariff[b]! ||
+      operatorSpeed[b]! - operatorSpeed[a]! ||
+      workCapacity[b]! - workCapacity[a]! ||
+      workLimit[b]! - workLimit[a]! ||
+      memoryLimit[b]! - memoryLimit[a]!;
     if (order !== 0) return order;
     for (const operator of movable) {
       const mask = allowed[operator]!;

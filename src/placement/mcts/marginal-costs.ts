@@ -81,7 +81,6 @@ export class MarginalCosts {
     const state = this.#state;
     const { space } = state;
     const { count, nodes, positions } = this.#candidates;
-    const { operatorSpeed } = space;
     const penalties = this.#penalties;
     const bySite = this.#bySite;
     const work = space.work[operator]!;
@@ -96,13 +95,12 @@ export class MarginalCosts {
         costs[index] = Infinity;
         continue;
       }
-      const speed = operatorSpeed[node]!;
       const seconds = space.operatorSeconds(operator, node);
       costs[index]! +=
         bySite[positions[index]!]! +
         (seconds < Infinity
-          ? space.cost.ofOperator(operator, seconds, weight)
-          : this.#unstable(overloadOf(work - speed, speed))) +
+          ? space.cost.ofOperator(operator, seconds, weight) + space.operatorCharge(operator, node)
+          : this.#unstable(space.queueOverload(operator, node))) +
         (state.hasRoom(node, work, bytes) ? 0 : penalties.overload * state.nodeOverload(operator, node)) +
         (node === start ? 0 : move);
     }
@@ -113,7 +111,10 @@ export class MarginalCosts {
     if (space.bandwidth[link] === 0) return this.#unstable(MAX_OVERLOAD);
     const seconds = space.linkSeconds(stream, link);
     if (seconds === Infinity) return this.#unstable(MIN_OVERLOAD);
-    return space.cost.ofStream(stream, seconds, crossesSites, this.#penalties.streams[stream]);
+    return (
+      space.cost.ofStream(stream, seconds, crossesSites, this.#penalties.streams[stream]) +
+      space.linkCharge(stream, link)
+    );
   }
 
   /** The penalty on an unstable queue. Moving other operators away cannot repair it, so it is never softened. */

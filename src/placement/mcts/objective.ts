@@ -3,6 +3,7 @@ import { compareStandings, EPSILON } from '../../model/standing.ts';
 import { type Ranking, rankingOf } from '../search.ts';
 import type { Space } from '../space.ts';
 import type { Score, State } from '../state.ts';
+import { TUNING } from './tuning.ts';
 
 /** The objective of one search tree: which placements it admits, and how it rewards and ranks them. */
 export interface Objective {
@@ -25,10 +26,11 @@ const TIE_BREAK_SHARE = 1e-8;
  */
 export function bestStanding(space: Space, latenessWeight: number): Objective {
   const isCapped = space.maxMoves < space.movable.length;
+  const floor = EPSILON + TUNING.chargeFloor * space.mostCharge;
   return {
     admits: ({ moves }) => moves <= space.maxMoves,
     reward: ({ overload, displaced, lateness, costSeconds, moves }) =>
-      -Math.log(Math.max(costSeconds, 0) + EPSILON) -
+      -Math.log(Math.max(costSeconds, 0) + floor) -
       (lateness > 0 ? latenessWeight * (Math.log1p(lateness) + 0.01) : 0) -
       1e4 * displaced -
       (overload > EPSILON ? 1e7 + Math.round(1e6 * overload) : 0) -
@@ -44,9 +46,9 @@ export function fewestMovesNear(best: State, tolerance: number, start: Score): O
   // The tolerance must not make the sinks miss their targets by more than they did at the start.
   const maxLateness = Math.max(lateness, start.lateness) + EPSILON;
   const slack = 1 + Math.max(tolerance, EPSILON);
-  const bounds = best.space.targets.map(({ sink, seconds }) => {
-    const latency = best.latencyAt(sink);
-    return { sink, seconds: latency > seconds ? latency * slack : seconds };
+  const bounds = best.space.targets.map((target) => {
+    const latency = best.latencyFor(target);
+    return { target, seconds: latency > target.seconds ? latency * slack : target.seconds };
   });
   const isNear = (score: Score): boolean =>
     score.overload <= overload + EPSILON &&
@@ -55,7 +57,7 @@ export function fewestMovesNear(best: State, tolerance: number, start: Score): O
     score.costSeconds <= costSeconds * slack;
   const spent = (score: Score): number => (score.costSeconds - costSeconds) / (costSeconds * (slack - 1) + EPSILON);
   return {
-    admits: (state) => isNear(state) && bounds.every(({ sink, seconds }) => state.latencyAt(sink) <= seconds),
+    admits: (state) => isNear(state) && bounds.every(({ target, seconds }) => state.latencyFor(target) <= seconds),
     // Unused tolerance may save another migration later, so all of it is rewarded like 0.9 of one.
     reward: (score) => (isNear(score) ? -0.01 * (score.moves + 0.9 * spent(score)) : -1e3 - score.overload),
     ranking: (a, b) => a.moves - b.moves || compareStandings(a, b),

@@ -43,10 +43,13 @@ export class Penalties {
 
   /** Draws the weights for the present placement. `moveShare` is a migration's penalty, as a share of the cost. */
   draw(moveShare: number): void {
-    this.#unit = Math.max(this.#state.costSeconds, 1e-6);
-    this.move = this.#unit * moveShare;
-    this.displaced = this.#unit * DISPLACED_PENALTY;
-    this.overload = this.hardOverload = this.#unit * OVERLOAD_PENALTY;
+    const cost = Math.max(this.#state.costSeconds, 1e-6);
+    // A placement that costs no money says nothing of what a constraint is worth.
+    const { mostCharge } = this.#state.space;
+    this.#unit = Math.max(cost, TUNING.chargeFloor * mostCharge);
+    this.move = cost * moveShare;
+    this.displaced = Math.max(cost, mostCharge) * DISPLACED_PENALTY;
+    this.overload = this.hardOverload = Math.max(cost, mostCharge) * OVERLOAD_PENALTY;
     if (this.#targetWeights.length > 0) this.#drawTargets();
   }
 
@@ -76,8 +79,9 @@ export class Penalties {
     this.operators.set(space.cost.operatorWeights);
     this.streams.set(space.cost.streamWeights);
     const strength = random.logUniform(0.01, 1000);
-    for (const [index, { sink, seconds }] of space.targets.entries()) {
-      const isMissed = this.#state.latencyAt(sink) > seconds;
+    for (const [index, target] of space.targets.entries()) {
+      const { seconds } = target;
+      const isMissed = this.#state.latencyFor(target) > seconds;
       if (random.next() < (isMissed ? 0.1 : 0.5)) continue;
       const weight = (this.#unit / seconds) * (isMissed ? strength : random.logUniform(0.01, 2 * strength));
       addScaled(this.operators, this.#targetWeights[index]!.operators, weight);

@@ -15,6 +15,9 @@ export const TUNING = {
   /** The constant C of UCT. A reward of 0.01 is about 1% of the cost. */
   exploration: 0.003,
 
+  /** Added to a cost before its logarithm, as a share of the highest charge: a free placement is not endlessly good. */
+  chargeFloor: 0.001,
+
   /** The probability of each kind of action; the rest place one connected group again. */
   wholeChance: 0.01,
   swapChance: 0.05,
