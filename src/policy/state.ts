@@ -2,8 +2,10 @@ import type { Migration, Progress } from '../api/progress.ts';
 import type { Recommendation, StreamAppStatus } from '../api/status.ts';
 import type { Placement } from '../model/problem.ts';
 import type { Measurement } from './estimate/measurement.ts';
+import type { QueueWatch } from './estimate/queue-growth.ts';
 import type { Note } from './messages.ts';
 import type { Home } from './observe/home.ts';
+import type { PressureDates } from './observe/node-pressure.ts';
 import { parseStatusMetrics, type StatusMetrics } from './status-metrics.ts';
 
 /** Where operators are pinned, and the plan that is moving them. Stages take one and return the next. */
@@ -49,6 +51,7 @@ export interface PolicyState extends MigrationState {
 
   /** When `step` first saw this state. */
   startedSeconds?: number;
+  lastStepSeconds?: number;
   lastPlanSeconds: number;
   measurements: ReadonlyMap<string, Measurement>;
   /** The latest estimate, which stands while a move leaves no transit times to go by. */
@@ -63,6 +66,10 @@ export interface PolicyState extends MigrationState {
   claimWaits: ReadonlyMap<string, ClaimWait>;
   /** The sinks that miss their targets. */
   lateSinks: readonly string[];
+  /** The sinks that the latest plans found far slower than predicted, with how many in a row did. */
+  unexplained: { sinks: readonly string[]; plans: number };
+  queueWatch?: QueueWatch;
+  pressure: PressureDates;
   /** The messages of the warnings that stand, each of which has been recorded once. */
   warned?: readonly string[];
 }
@@ -89,6 +96,8 @@ export function restore(status: StreamAppStatus = {}): PolicyState {
     hasFailedTrial: false,
     claimWaits: new Map(),
     lateSinks: [],
+    unexplained: { sinks: [], plans: 0 },
+    pressure: new Map(),
   };
 }
 

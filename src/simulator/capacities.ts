@@ -26,11 +26,16 @@ export function capacitiesOf(
   nowSeconds: number,
 ): Capacities {
   const hosts = pipeline.operators.map(({ name }) => world.hostOf(name, nowSeconds));
-  const cores = pipeline.operators.map(({ profile, isSource }, index): Demand => {
+  const cores = pipeline.operators.map(({ profile, isSource, limitCores = 1 }, index): Demand => {
     const host = hosts[index];
     if (!host || (isSource && world.isSuspended)) return NOTHING;
     const amount = load * profile.cpuSecondsPerEvent * (flow.operators[index]?.eventsPerSecond ?? 0);
-    return { resource: host, amount, total: spareCores(host) * host.speed, alone: operatorSpeed(host) };
+    return {
+      resource: host,
+      amount,
+      total: spareCores(host) * host.speed,
+      alone: Math.min(operatorSpeed(host), limitCores * host.speed),
+    };
   });
   const links = flow.streams.map((traffic, index): Demand & { latencySeconds: number } => {
     const [sender, receiver] = [hosts[flow.graph.from[index] ?? -1], hosts[flow.graph.to[index] ?? -1]];

@@ -1,6 +1,6 @@
 import type { EventQueue } from './event-queue.ts';
 
-/** A queue with one server, first come first served: an operator on its core, or a stream on its link. */
+/** A queue with one server, first come first served: an operator's core, or a stream's link. */
 export class FifoServer<Job> {
   readonly #eventQueue: EventQueue;
   readonly #begin: (job: Job) => number;

@@ -1,10 +1,11 @@
 // A pipeline's events, passing through queues. Arrivals are Poisson, and service and transmission times exponential.
-import type { Counters } from '../policy/observe/observation.ts';
+import type { Counters, OutputCounters } from '../policy/observe/observation.ts';
 import { flowOf, type Traffic } from '../model/flow.ts';
 import type { Pipeline, PipelineOperator, PipelineStream } from '../model/pipeline.ts';
 import type { Random } from '../model/random.ts';
 import { EventQueue } from './event-queue.ts';
 import { FifoServer } from './fifo-server.ts';
+import { type Call, SlotServer } from './slot-server.ts';
 
 /** What the cluster gives each operator and stream for now, indexed as the pipeline's are. */
 export interface Capacities {
@@ -33,6 +34,7 @@ class Channel {
   readonly eventBytes: number;
   readonly link: FifoServer<Packet>;
   latencySeconds = 0;
+  isConnected = true;
   events = 0;
   dropped = 0;
   transitEvents = 0;
@@ -44,24 +46,32 @@ class Channel {
     this.link = new FifoServer(
       eventQueue,
       () => random.exponential(8 * eventBytes),
-      (packet) => eventQueue.after(this.latencySeconds, () => receiver.core.add(packet)),
+      (packet) => eventQueue.after(this.latencySeconds, () => receiver.server.add(packet)),
     );
+  }
+
+  /** A spool is not scaled: a short queue would pass for a backlog. */
+  counters(scale: number): OutputCounters {
+    const { to, carries } = this.stream;
+    const spooledEvents = this.events - this.dropped - this.transitEvents;
+    const spool = { spooledEvents, spooledBytes: spooledEvents * this.eventBytes };
+    return { to, carries, events: this.events * scale, ...spool, connected: this.isConnected };
   }
 }
 
 class Station {
   readonly operator: PipelineOperator;
   readonly traffic: Traffic;
-  readonly core: FifoServer<Packet>;
+  readonly server: SlotServer<Packet>;
   readonly inputs: Channel[] = [];
   readonly outputs: Channel[] = [];
-  readonly totals = { received: 0, emitted: 0, serviceSeconds: 0, latencySeconds: 0, latencyEvents: 0 };
+  readonly totals = { received: 0, emitted: 0, serviceSeconds: 0, waitSeconds: 0, latencySeconds: 0, latencyEvents: 0 };
   speed = 1;
 
-  constructor(operator: PipelineOperator, traffic: Traffic, serve: (station: Station) => FifoServer<Packet>) {
+  constructor(operator: PipelineOperator, traffic: Traffic, serve: (station: Station) => SlotServer<Packet>) {
     this.operator = operator;
     this.traffic = traffic;
-    this.core = serve(this);
+    this.server = serve(this);
   }
 }
 
@@ -82,12 +92,11 @@ export class Network {
     this.#random = random;
     this.#onDelivery = onDelivery;
     const flow = flowOf(pipeline);
-    const serve = (station: Station): FifoServer<Packet> =>
-      new FifoServer(
-        this.#eventQueue,
-        (packet) => this.#begin(station, packet),
-        (packet) => this.#end(station, packet),
-      );
+    const serve = (station: Station): SlotServer<Packet> =>
+      new SlotServer(this.#eventQueue, station.operator.concurrency ?? 1, {
+        begin: (packet) => this.#begin(station, packet),
+        end: (packet) => this.#end(station, packet),
+      });
     this.#stations = new Map(
       pipeline.operators.flatMap((operator, index) => {
         const traffic = flow.operators[index];
@@ -107,10 +116,11 @@ export class Network {
     for (const [index, channel] of this.#channels.entries()) {
       channel.latencySeconds = streams[index]?.latencySeconds ?? 0;
       channel.link.capacity = streams[index]?.bitsPerSecond ?? 0;
+      channel.isConnected = (streams[index]?.bitsPerSecond ?? 0) > 0;
     }
     for (const [index, station] of [...this.#stations.values()].entries()) {
       station.speed = operators[index]?.speed ?? 1;
-      station.core.capacity = operators[index]?.capacity ?? 0;
+      station.server.capacity = operators[index]?.capacity ?? 0;
     }
     if (load !== this.#load) {
       this.#load = load;
@@ -150,14 +160,10 @@ export class Network {
       emitted,
       emittedBytes: emitted * traffic.eventBytes * operator.profile.sizeRatio,
       levels: [{ level: 1, events: received, serviceSeconds: totals.serviceSeconds * scale }],
+      waitSeconds: totals.waitSeconds * scale,
       latencySeconds: totals.latencySeconds * scale,
       latencyEvents: totals.latencyEvents * scale,
-      outputs: outputs.map(({ stream: { to, carries }, events, dropped, transitEvents, eventBytes }) => ({
-        to,
-        carries,
-        events: events * scale,
-        spooledBytes: (events - dropped - transitEvents) * eventBytes,
-      })),
+      outputs: outputs.map((channel) => channel.counters(scale)),
       inputs: inputs.map(({ stream: { from, carries }, transitSeconds, transitEvents }) => ({
         from,
         carries,
@@ -165,6 +171,11 @@ export class Network {
         transitEvents: transitEvents * scale,
       })),
     };
+  }
+
+  /** Every stream's spool. */
+  get spools(): OutputCounters[] {
+    return this.#channels.map((channel) => channel.counters(1));
   }
 
   #station(name: string): Station {
@@ -181,20 +192,23 @@ export class Network {
       if (era !== this.#era) return;
       const { nowSeconds } = this.#eventQueue;
       this.sent++;
-      source.core.add({ bornSeconds: nowSeconds, emittedSeconds: nowSeconds, via: undefined });
+      source.server.add({ bornSeconds: nowSeconds, emittedSeconds: nowSeconds, via: undefined });
       this.#expectArrival(source);
     });
   }
 
-  #begin({ operator, totals, speed }: Station, { via, emittedSeconds }: Packet): number {
-    const work = this.#random.exponential(operator.profile.cpuSecondsPerEvent);
+  #begin({ operator, totals, speed }: Station, { via, emittedSeconds }: Packet): Call {
+    const { cpuSecondsPerEvent, waitSecondsPerEvent } = operator.profile;
+    const work = this.#random.exponential(cpuSecondsPerEvent);
+    const waitSeconds = waitSecondsPerEvent ? this.#random.exponential(waitSecondsPerEvent) : 0;
+    totals.waitSeconds += waitSeconds;
     totals.received++;
     totals.serviceSeconds += work / speed;
     if (via) {
       via.transitEvents++;
       via.transitSeconds += this.#eventQueue.nowSeconds - emittedSeconds;
     }
-    return work;
+    return { work, waitSeconds };
   }
 
   #end({ operator, totals, outputs }: Station, { bornSeconds }: Packet): void {

@@ -3,10 +3,13 @@ import * as z from 'zod';
 import { exactlyOneOf } from '../api/bodies.ts';
 import { ObjectName, SiteName } from '../api/names.ts';
 import { didYouMean, type Problem } from '../api/problem.ts';
+import type { Taint } from '../api/topology.ts';
 import { Duration, parseQuantity, parseSeconds, Quantity } from '../api/units.ts';
 import { type Cluster, findLink } from '../model/cluster.ts';
 import type { Simulation } from './simulation.ts';
 import type { SimulatedCluster } from './simulated-cluster.ts';
+
+export const MEMORY_PRESSURE: Taint = { key: 'node.kubernetes.io/memory-pressure', effect: 'NoSchedule' };
 
 /** What each action that names a node does, and how the log tells of it. */
 const ON_NODE = {
@@ -26,6 +29,8 @@ const ON_NODE = {
   startAgent: { act: (world, node) => world.setDaemonStopped(node, 'agent', false), told: 'starts its agent' },
   cordon: { act: (world, node) => world.setCordoned(node, true), told: 'is cordoned' },
   uncordon: { act: (world, node) => world.setCordoned(node, false), told: 'is uncordoned' },
+  startPressure: { act: (world, node) => world.setTainted(node, MEMORY_PRESSURE, true), told: 'is short of memory' },
+  endPressure: { act: (world, node) => world.setTainted(node, MEMORY_PRESSURE, false), told: 'has enough memory' },
 } satisfies Record<string, { act: (world: SimulatedCluster, node: string) => void; told: string }>;
 
 const NodeActions = z.strictObject({
@@ -39,6 +44,8 @@ const NodeActions = z.strictObject({
   startAgent: ObjectName,
   cordon: ObjectName,
   uncordon: ObjectName,
+  startPressure: ObjectName,
+  endPressure: ObjectName,
 });
 const NODE_ACTIONS = NodeActions.keyof().options;
 const SITE_ACTIONS = ['cutSite', 'restoreSite'] as const;

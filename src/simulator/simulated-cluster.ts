@@ -1,5 +1,5 @@
 // The simulated cluster: nodes that stop, sites that are cut off, and pods that take time to start.
-import { CORDON } from '../api/topology.ts';
+import { CORDON, type Taint } from '../api/topology.ts';
 import type { ClusterObservation, OperatorObservation } from '../policy/observe/observation.ts';
 import { type Cluster, type ClusterNode, findLink, findNode, type Link } from '../model/cluster.ts';
 import { type Daemon, Heartbeats } from './heartbeats.ts';
@@ -54,8 +54,12 @@ export class SimulatedCluster {
   }
 
   setCordoned(name: string, isCordoned: boolean): void {
-    const others = findNode(this.cluster, name)?.taints.filter(({ key }) => key !== CORDON.key) ?? [];
-    this.setNode(name, { taints: isCordoned ? [...others, CORDON] : others });
+    this.setTainted(name, CORDON, isCordoned);
+  }
+
+  setTainted(name: string, taint: Taint, isTainted: boolean): void {
+    const others = findNode(this.cluster, name)?.taints.filter(({ key }) => key !== taint.key) ?? [];
+    this.setNode(name, { taints: isTainted ? [...others, taint] : others });
   }
 
   setStopped(node: string, isStopped: boolean): void {

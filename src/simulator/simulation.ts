@@ -5,6 +5,7 @@ import type { StreamAppStatus } from '../api/status.ts';
 import type { Decision } from '../policy/decision.ts';
 import type { DecisionEvent } from '../policy/messages.ts';
 import { reports } from '../policy/decide/preconditions.ts';
+import { showsQueue } from '../policy/estimate/queue-growth.ts';
 import { type PolicyState, restore } from '../policy/state.ts';
 import type { Observation, OperatorObservation } from '../policy/observe/observation.ts';
 import { step } from '../policy/step.ts';
@@ -17,6 +18,9 @@ import { Random } from '../model/random.ts';
 import { capacitiesOf } from './capacities.ts';
 import { Network, type OnDelivery } from './network.ts';
 import { SimulatedCluster } from './simulated-cluster.ts';
+
+/** How often agents report. */
+const REPORT_SECONDS = 2;
 
 export interface Setup {
   spec: StreamAppSpec;
@@ -97,9 +101,7 @@ export class Simulation {
       this.#sendLeftSpools();
       if (this.world.advanceTo(nowSeconds) || isEdited || nowSeconds >= this.#stepSeconds) this.#step();
       if (nowSeconds >= endSeconds) return;
-      this.#nowSeconds = Math.min(endSeconds, this.#stepSeconds, this.world.nextChangeSeconds(nowSeconds));
-      const capacities = capacitiesOf(this.world, this.#truth, this, nowSeconds);
-      this.network.run((this.#nowSeconds - nowSeconds) * this.#sampledShare, capacities);
+      this.#runEvents(Math.min(endSeconds, this.#stepSeconds, this.world.nextChangeSeconds(nowSeconds)));
     }
   }
 
@@ -109,6 +111,22 @@ export class Simulation {
     this.state = restore(decision && { ...decision.status, placement: Object.fromEntries(decision.pins) });
     this.world.heartbeats.restartMonitor();
     this.#stepSeconds = this.#nowSeconds;
+  }
+
+  /** Stops early at a report that shows a new queue, since that wakes the controller. */
+  #runEvents(endSeconds: number): void {
+    const capacities = capacitiesOf(this.world, this.#truth, this, this.#nowSeconds);
+    while (this.#nowSeconds < endSeconds) {
+      const reportSeconds = REPORT_SECONDS * (Math.floor(this.#nowSeconds / REPORT_SECONDS) + 1);
+      const untilSeconds = Math.min(endSeconds, reportSeconds);
+      this.network.run((untilSeconds - this.#nowSeconds) * this.#sampledShare, capacities);
+      this.#nowSeconds = untilSeconds;
+      const { queueWatch, measurements } = this.state;
+      if (untilSeconds < reportSeconds || queueWatch) continue;
+      if (!showsQueue({ outputs: this.network.spools }, measurements)) continue;
+      this.#stepSeconds = untilSeconds;
+      return;
+    }
   }
 
   #onLogLeft(operator: string, node: string): void {

@@ -3,10 +3,12 @@ import type { NodeReport } from '../../protocol/node.ts';
 import type { OperatorReport } from '../../protocol/operator.ts';
 import { significant } from '../../api/units.ts';
 import { operatorNameOf } from '../../graph/compile.ts';
+import { showsQueue } from '../../policy/estimate/queue-growth.ts';
 import type { App } from '../app.ts';
 import type { Apps } from '../apps.ts';
 import { graphOf } from '../children/accepted.ts';
 import type { PodObject } from '../cluster/objects.ts';
+import { countersOf } from '../observe/instance.ts';
 import type { KnownNode } from '../observe/sites.ts';
 import type { World } from '../observe/world.ts';
 import { lossesSince } from './losses.ts';
@@ -38,7 +40,7 @@ export function takeReport(
     own.isDegraded ||= hasGivenWay(app, operator);
     hosted.add(app);
     if (heardPod.report !== before) recordHistory(app, pod, before, operator);
-    if (!before || gist(before) !== gist(operator)) changed.add(app);
+    if (!before || gist(before) !== gist(operator) || hasNewQueue(app, heardPod)) changed.add(app);
   }
 
   const last = reports.node(node.name)?.report.qos;
@@ -75,6 +77,13 @@ function gist(report: OperatorReport): string {
     diskLow,
     report.blockedBy,
   ]);
+}
+
+/** Whether a report shows a queue that the policy has yet to watch. */
+function hasNewQueue({ state: { policy, accepted } }: App, heard: HeardPod): boolean {
+  if (policy.queueWatch || !accepted) return false;
+  const counters = countersOf(heard, (instance) => operatorNameOf(graphOf(accepted), instance), heard.atSeconds);
+  return showsQueue(counters, policy.measurements);
 }
 
 function hasGivenWay({ state }: App, { instance, quality, throughputPercent }: OperatorReport): boolean {

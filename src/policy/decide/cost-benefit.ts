@@ -7,6 +7,7 @@ import { sum } from '../../model/estimators.ts';
 import type { Evaluation } from '../../model/evaluate.ts';
 import type { PlacementProblem } from '../../model/problem.ts';
 import { EPSILON } from '../../model/standing.ts';
+import type { Violation } from '../../model/violations.ts';
 import type { Note } from '../messages.ts';
 
 /** How long an operator's events wait during its hand-over. A workload is stopped and started. */
@@ -47,7 +48,7 @@ export function judgeMoves(
   const { before, after, migrations } = comparison;
   const [was, will] = [before.standing, after.standing];
 
-  const [violation] = before.violations;
+  const violation = mostRelieved(comparison);
   if (violation && will.overload <= (1 - LEAST_RELIEF) * was.overload) return yes('Overload', violation.message);
   if (migrations.length === 0) return no('NoChange', 'nothing would move');
   if (violation) return no('NoRelief', 'it would not relieve the overload');
@@ -87,6 +88,14 @@ export function judge(
   return verdict.reason === 'NoGain' || verdict.reason === 'GainTooSmall'
     ? no('GainTooSmall', `the best plan found gains less than minGainPercent (${policy.minGainPercent}%)`)
     : no('Optimal', 'no better placement was found');
+}
+
+/** The broken constraint that the moves do most for. The worst may be one that no move can mend. */
+function mostRelieved({ before, after }: Comparison): Violation | undefined {
+  const reliefOf = ({ constraint, subject, overload }: Violation): number =>
+    overload -
+    (after.violations.find((left) => left.constraint === constraint && left.subject === subject)?.overload ?? 0);
+  return before.violations.toSorted((a, b) => reliefOf(b) - reliefOf(a))[0];
 }
 
 function yes(reason: string, message: string): Verdict {

@@ -4,6 +4,7 @@ import type { Progress } from '../../api/progress.ts';
 import type { Recommendation } from '../../api/status.ts';
 import { parseSeconds } from '../../api/units.ts';
 import type { Evaluation } from '../../model/evaluate.ts';
+import { modelMismatch } from '../estimate/model-mismatch.ts';
 import type { Snapshot } from '../estimate/snapshot.ts';
 import { type DecisionEvent, eventOf, listMoves, type Note } from '../messages.ts';
 import { withBackoff } from '../migrate/backoff.ts';
@@ -16,7 +17,7 @@ import { baselineOf } from '../verify/verify.ts';
 import { type Comparison, gainPercent, type Verdict } from './cost-benefit.ts';
 import { guessesIn } from './preconditions.ts';
 
-/** The stabilization window: how many plans in a row must agree. */
+/** The stabilization window: how many plans in a row must agree. A growing queue confirms an overload at once. */
 export const PLANS_IN_A_ROW = { overload: 2, gain: 3, qosPressure: 5 };
 /** A recommendation stands until it has lost this many points of gain, or another has twice as many more. */
 const RECOMMENDATION_SLACK_PERCENT = 5;
@@ -49,7 +50,10 @@ export function decide(
   };
   const valid = validRecommendation(snapshot, current, { before, verdict }, previous.recommendation);
 
-  const objection = verdict.worthwhile ? (guessesIn(snapshot, after) ?? whyUnconfirmed(verdict, plans)) : verdict;
+  const isConfirmed = snapshot.hasGrowingQueue && verdict.reason === 'Overload' && !before.feasible;
+  const objection = verdict.worthwhile
+    ? (guessesIn(snapshot, after) ?? (isConfirmed ? undefined : whyUnconfirmed(verdict, plans)))
+    : (modelMismatch(snapshot, before) ?? verdict);
   if (objection) {
     const holding = { reason: objection.reason, message: objection.message };
     return { progress, history: { ...history, recommendation: valid, holding }, records: [] };

@@ -4,11 +4,11 @@ import { evaluate } from '../../model/evaluate.ts';
 import type { PlacementProblem } from '../../model/problem.ts';
 import type { ObserveResult } from '../observe/observe.ts';
 import type { PolicyState } from '../state.ts';
-import { type Measurement, measure, withoutService } from './measurement.ts';
+import { RECENT_INTERVALS } from './level-shift.ts';
+import { type Measurement, type MeasurementContext, measure, withoutService, withSurge } from './measurement.ts';
 import { hopOverheadSeconds, measuredPipeline, type Measurements } from './profile.ts';
+import { type QueueWatch, watchQueues } from './queue-growth.ts';
 
-/** The time constant of recent means, in intervals. */
-const RECENT_INTERVALS = 2;
 /** Events that a hand-over held up are still arriving for a moment after it ends. */
 const SETTLE_SECONDS = 1;
 
@@ -21,6 +21,7 @@ interface Measured {
 export interface Estimates extends Measured {
   /** At the mean offered load, from the pins that the step began with. */
   problem: PlacementProblem;
+  queueWatch?: QueueWatch;
 }
 
 export function estimate(previous: PolicyState, observed: ObserveResult): Estimates {
@@ -29,8 +30,16 @@ export function estimate(previous: PolicyState, observed: ObserveResult): Estima
   const isRolling = [...operators.values()].some(({ rollout }) => rollout?.state === 'Rolling');
   const isDraining = [...latest.measurements.values()].some(({ backlog }) => backlog === 'Draining');
   const isDisturbed = previous.progress.plan !== undefined || spec.suspend === true || isRolling || isDraining;
-  const measured = isDisturbed ? withLatencyReset(latest.measurements, observed.nowSeconds) : latest;
-  return { ...measured, problem: problemOf(previous, observed, measured.measurements) };
+  if (isDisturbed) {
+    const measured = withLatencyReset(latest.measurements, observed.nowSeconds);
+    return { ...measured, problem: problemOf(previous, observed, measured.measurements) };
+  }
+  const queueWatch = watchQueues(previous.queueWatch, observed, latest.measurements);
+  const measurements =
+    queueWatch?.grownSeconds === observed.nowSeconds
+      ? withSurges(previous, observed, latest.measurements, queueWatch)
+      : latest.measurements;
+  return { ...latest, measurements, queueWatch, problem: problemOf(previous, observed, measurements) };
 }
 
 /** Starts the measurement of latency and of degradation afresh. */
@@ -41,27 +50,45 @@ export function withLatencyReset(measurements: Measurements, nowSeconds: number)
   };
 }
 
-function measureAll(
-  previous: PolicyState,
-  { observation, pins, nowSeconds, intervalSeconds }: ObserveResult,
-): Measurements {
-  const { spec, cluster, operators } = observation;
-  const memorySeconds = RECENT_INTERVALS * intervalSeconds;
+function measureAll(previous: PolicyState, observed: ObserveResult): Measurements {
+  const { spec, operators } = observed.observation;
   const measurements = new Map<string, Measurement>();
   for (const operator of spec.operators) {
-    const { counters, activeNode = pins.get(operator.name) } = operators.get(operator.name) ?? {};
-    const node = findNode(cluster.topology, activeNode);
-    const speed = node && !cluster.unmeasuredNodes.has(node.name) ? node.speed : undefined;
-    const context = { nowSeconds, memorySeconds, speed, calmSinceSeconds: previous.calmSinceSeconds };
-    const known = previous.measurements.get(operator.name);
-    const measurement = counters ? measure(known, operator, counters, context) : known;
-    if (measurement) measurements.set(operator.name, measurement);
+    const { name } = operator;
+    const [known, counters] = [previous.measurements.get(name), operators.get(name)?.counters];
+    const measurement = counters ? measure(known, operator, counters, contextOf(previous, observed, name)) : known;
+    if (measurement) measurements.set(name, measurement);
   }
   return measurements;
 }
 
+function withSurges(
+  previous: PolicyState,
+  observed: ObserveResult,
+  all: Measurements,
+  watch: QueueWatch,
+): Measurements {
+  const measurements = new Map(all);
+  for (const operator of observed.observation.spec.operators) {
+    const { name } = operator;
+    const [known, from] = [all.get(name), watch.from.get(name)];
+    if (known && from) measurements.set(name, withSurge(known, operator, from, contextOf(previous, observed, name)));
+  }
+  return measurements;
+}
+
+function contextOf(
+  { calmSinceSeconds }: PolicyState,
+  { observation: { cluster, operators }, pins, nowSeconds, intervalSeconds }: ObserveResult,
+  operator: string,
+): MeasurementContext {
+  const node = findNode(cluster.topology, operators.get(operator)?.activeNode ?? pins.get(operator));
+  const speed = node && !cluster.unmeasuredNodes.has(node.name) ? node.speed : undefined;
+  return { nowSeconds, memorySeconds: RECENT_INTERVALS * intervalSeconds, speed, calmSinceSeconds };
+}
+
 function problemOf(previous: PolicyState, observed: ObserveResult, measurements: Measurements): PlacementProblem {
-  const { observation, pins, homes } = observed;
+  const { observation, pins, homes, rehomed } = observed;
   const { spec, cluster, operators } = observation;
   const bare: PlacementProblem = {
     pipeline: measuredPipeline(observation, previous.published, measurements),
@@ -70,7 +97,7 @@ function problemOf(previous: PolicyState, observed: ObserveResult, measurements:
     restrictions: new Map(
       spec.operators.map(({ name }) => [
         name,
-        { homeSite: homes.get(name)?.site, onlyNodes: operators.get(name)?.allowedNodes },
+        { homeSite: homes.get(name)?.site, isNew: rehomed.has(name), onlyNodes: operators.get(name)?.allowedNodes },
       ]),
     ),
   };

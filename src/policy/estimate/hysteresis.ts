@@ -3,6 +3,7 @@
 import { valueOf } from '../../model/estimators.ts';
 import { DEFAULT_SOURCE } from '../../model/pipeline.ts';
 import type { PlacementProblem } from '../../model/problem.ts';
+import { DEVIATION_PER_NOISE } from './level-shift.ts';
 import type { Measurement } from './measurement.ts';
 
 /** A safety margin on the sources' measured rates, in standard deviations. */
@@ -25,13 +26,16 @@ export interface LoadVariation {
   longTermEventsPerSecond?: number;
 }
 
-/** Of a normal distribution, the standard deviation over the mean absolute deviation. */
-const DEVIATION_PER_NOISE = Math.sqrt(Math.PI / 2);
+/** The noise of rare events is that of counting them, and would ask for margins without end. */
+const MOST_NOISE = 0.5;
 
 export function loadVariationOf({ rate, longTermRate }: Measurement): LoadVariation | undefined {
   const noise = valueOf(rate?.noise);
   if (!noise) return undefined;
-  return { relativeDeviation: DEVIATION_PER_NOISE * noise, longTermEventsPerSecond: valueOf(longTermRate) };
+  return {
+    relativeDeviation: DEVIATION_PER_NOISE * Math.min(MOST_NOISE, noise),
+    longTermEventsPerSecond: valueOf(longTermRate),
+  };
 }
 
 /** The problem with each source's rate raised by a margin. `variations` are by operator. */

@@ -1,7 +1,8 @@
 // Smooths each operator's counters into a profile of the load that it is offered, at full quality.
 import type { Operator } from '../../api/spec.ts';
-import { blend, type Estimate, type Mean, retention, sum, track, trackDelay, valueOf } from '../../model/estimators.ts';
+import { blend, type Mean, retention, sum, valueOf } from '../../model/estimators.ts';
 import type { Counters } from '../observe/observation.ts';
+import { type Estimate, hasJustShifted, raisedTo, track } from './level-shift.ts';
 import { type CounterSample, sampleBetween } from './sample.ts';
 
 /** A mean over events rests on at least this many, however rare they are. */
@@ -13,6 +14,8 @@ const RESIDENT_MEMORY_SECONDS = 6 * 3600;
 const LONG_TERM_MEMORY = { least: 10, perSquaredNoise: 3000 };
 /** A spool is a backlog, and not just events in flight, when it holds more than this much traffic. */
 const BACKLOG = { seconds: 2, bytes: 16 * 1024 };
+
+const LOAD_FIGURES = ['rate', 'eventBytes', 'emittedBytes', 'selectivity', 'cpuPerEvent', 'waitPerEvent'] as const;
 
 export interface Measurement {
   /** The report that the next sample starts from, and when it was made. */
@@ -28,6 +31,8 @@ export interface Measurement {
   selectivity?: Estimate;
   /** CPU time for an event at full quality, on a core of speed 1. */
   cpuPerEvent?: Estimate;
+  /** The time that a call spends waiting, and not computing. */
+  waitPerEvent?: Estimate;
   /** What an event costs at each lower level, as a share of the cost at the best. */
   levelCosts: ReadonlyMap<number, Estimate>;
   /** CPU time over events at the best level, if the last sample had any. */
@@ -85,6 +90,29 @@ export function measure(
   };
 }
 
+/**
+ * Takes up at once each figure of the load that has clearly risen since the report `from`, as when a queue has grown
+ * since then. The smoothing would need an interval or more, and its samples may reach back to before the rise.
+ */
+export function withSurge(
+  known: Measurement,
+  operator: Operator,
+  from: Counters,
+  context: MeasurementContext,
+): Measurement {
+  // With no past, each estimate is the one sample.
+  const start = { ...measure(undefined, operator, from, context), levelCosts: known.levelCosts };
+  const surge = measure(start, operator, known.last, context);
+  const raised = (figure: (typeof LOAD_FIGURES)[number]): Estimate | undefined =>
+    raisedTo(known[figure], surge[figure]?.steady);
+  const rate = raised('rate');
+  return {
+    ...known,
+    ...Object.fromEntries(LOAD_FIGURES.map((figure) => [figure, raised(figure)])),
+    longTermRate: rate === known.rate ? known.longTermRate : rate?.steady,
+  };
+}
+
 /** Drops what was true only of the placement before a move. */
 export function withoutService(known: Measurement): Measurement {
   return { ...known, latency: undefined, transits: new Map(), degraded: undefined };
@@ -108,7 +136,7 @@ function peakResident(known: Measurement, { residentBytes }: Counters, seconds: 
 function ratesOf(known: Measurement, { received = NaN, seconds }: CounterSample, keep: number): Partial<Measurement> {
   const sample = { sum: received, weight: seconds };
   const rate = track(known.rate, sample, keep);
-  if (rate?.shifted || known.rate?.shifted) return { rate, longTermRate: rate?.steady };
+  if (hasJustShifted(rate)) return { rate, longTermRate: rate?.steady };
   const memory = Math.max(LONG_TERM_MEMORY.least, LONG_TERM_MEMORY.perSquaredNoise * (valueOf(rate?.noise) ?? 0) ** 2);
   return { rate, longTermRate: blend(known.longTermRate, sample, keep ** (1 / memory)) };
 }
@@ -140,7 +168,8 @@ function costOf(
   best: number,
   speed?: number,
 ): Partial<Measurement> {
-  const { received = 0, shed = 0, cpuSeconds, levels } = sample;
+  const { received = 0, shed = 0, cpuSeconds, waitSeconds = NaN, levels } = sample;
+  const calls = sum([...levels.values()].map(({ weight }) => weight));
   const lastFullCost = levels.get(best);
   const fullCost = valueOf(lastFullCost ?? known.lastFullCost);
   const lower = [...levels].filter(([level]) => level < best);
@@ -159,6 +188,7 @@ function costOf(
     lastFullCost,
     levelCosts,
     cpuPerEvent: track(known.cpuPerEvent, { ...work, sum: work.sum * (speed ?? NaN) }, keep, LEAST_EVENTS),
+    waitPerEvent: track(known.waitPerEvent, { sum: waitSeconds, weight: calls }, keep, LEAST_EVENTS),
   };
 }
 
@@ -169,8 +199,8 @@ function serviceOf(known: Measurement, sample: CounterSample, keep: number, best
   const degradedShare = received > 0 ? Math.min(1, degradedEvents / received) : 0;
   return {
     degraded: blend(known.degraded, { sum: degradedShare * seconds, weight: seconds }, keep),
-    latency: trackDelay(known.latency, { sum: latencySeconds, weight: latencyEvents }, keep),
-    transits: trackEach(known.transits, sample.inputs, keep, trackDelay),
+    latency: track(known.latency, { sum: latencySeconds, weight: latencyEvents }, keep),
+    transits: trackEach(known.transits, sample.inputs, keep),
   };
 }
 
@@ -178,11 +208,10 @@ function trackEach<Key>(
   known: ReadonlyMap<Key, Estimate>,
   samples: Iterable<readonly [Key, Mean]>,
   keep: number,
-  follow = track,
 ): Map<Key, Estimate> {
   const estimates = new Map(known);
   for (const [key, sample] of samples) {
-    const estimate = follow(known.get(key), sample, keep, LEAST_EVENTS);
+    const estimate = track(known.get(key), sample, keep, LEAST_EVENTS);
     if (estimate) estimates.set(key, estimate);
   }
   return estimates;

@@ -26,10 +26,17 @@ export function measuredProfile(spec: StreamAppSpec, operator: Operator, all: Me
     eventsPerSecond: valueOf(intake?.rate?.steady),
     eventBytes: valueOf(intake?.eventBytes?.steady),
     cpuSecondsPerEvent: valueOf(known?.cpuPerEvent?.steady),
+    waitSecondsPerEvent: waitOf(known, operator),
     selectivity: passesOn ? undefined : valueOf(known?.selectivity?.steady),
     sizeRatio: bytesIn && bytesOut !== undefined && !passesOn ? bytesOut / bytesIn : undefined,
     memoryBytes: known?.peakResidentBytes && Math.max(leastBytes, known.peakResidentBytes),
   });
+}
+
+/** An operator that has never waited, and is not said to, has no such figure in its profile. */
+function waitOf(known: Measurement | undefined, { profile }: Operator): number | undefined {
+  const hasFigure = (known?.last.waitSeconds ?? 0) > 0 || profile?.waitPerEvent !== undefined;
+  return hasFigure ? valueOf(known?.waitPerEvent?.steady) : undefined;
 }
 
 export function measuredShare(stream: Parameters<typeof streamId>[0], all: Measurements): number | undefined {

@@ -2,7 +2,7 @@
 import { type Carries, streamId } from '../../api/spec.ts';
 import { CounterDelta } from '../../model/counters.ts';
 import type { Mean } from '../../model/estimators.ts';
-import type { Counters } from '../observe/observation.ts';
+import type { Counters, OutputCounters } from '../observe/observation.ts';
 
 const TOTALS = [
   'received',
@@ -11,6 +11,7 @@ const TOTALS = [
   'emitted',
   'emittedBytes',
   'cpuSeconds',
+  'waitSeconds',
   'latencySeconds',
   'latencyEvents',
 ] as const;
@@ -47,7 +48,7 @@ export function sampleBetween(operator: string, before: Counters, after: Counter
     if (weight > 0) sample.levels.set(level, { sum: Math.max(0, growthOf('serviceSeconds')), weight });
   }
   for (const { to, carries, spooledBytes } of after.outputs ?? []) {
-    const outputIn = ({ outputs }: Counters): NonNullable<Counters['outputs']>[number] | undefined =>
+    const outputIn = ({ outputs }: Counters): OutputCounters | undefined =>
       outputs?.find((other) => other.to === to && other.carries === carries);
     const events = delta.of((report) => outputIn(report)?.events);
     if (events === undefined || events < 0) continue;

@@ -5,11 +5,13 @@ import type { Evaluation } from '../../model/evaluate.ts';
 import type { Placement, PlacementProblem } from '../../model/problem.ts';
 import type { NodeHealth } from '../observe/failover-timer.ts';
 import type { Home } from '../observe/home.ts';
+import type { PressureDates } from '../observe/node-pressure.ts';
 import type { Observation, OperatorObservation, Resources } from '../observe/observation.ts';
 import type { ObserveResult } from '../observe/observe.ts';
 import { type Estimates, withLatencyReset } from './estimate.ts';
 import { type LoadVariation, loadVariationOf } from './hysteresis.ts';
 import type { Measurements } from './profile.ts';
+import type { QueueWatch } from './queue-growth.ts';
 import { evaluateWithStranded } from './stranded.ts';
 
 /** The results of observe and estimate, with the queries that the later stages make of them. It never changes. */
@@ -20,6 +22,10 @@ export class Snapshot {
   readonly intervalSeconds: number;
   readonly startedSeconds: number;
   readonly isPlanDue: boolean;
+  readonly queueWatch: QueueWatch | undefined;
+  /** This step has found a queue to be growing. An overload is then acted on without waiting for the next plans. */
+  readonly hasGrowingQueue: boolean;
+  readonly pressure: PressureDates;
   readonly homes: ReadonlyMap<string, Home>;
   readonly health: NodeHealth;
   readonly measurements: Measurements;
@@ -32,13 +38,16 @@ export class Snapshot {
   readonly #eligibility: Eligibility;
   readonly #indexes: ReadonlyMap<string, number>;
 
-  constructor(observed: ObserveResult, { measurements, calmSinceSeconds, problem }: Estimates) {
+  constructor(observed: ObserveResult, { measurements, calmSinceSeconds, problem, queueWatch }: Estimates) {
     this.observation = observed.observation;
     this.spec = observed.observation.spec;
     this.nowSeconds = observed.nowSeconds;
     this.intervalSeconds = observed.intervalSeconds;
     this.startedSeconds = observed.startedSeconds;
     this.isPlanDue = observed.isPlanDue;
+    this.queueWatch = queueWatch;
+    this.hasGrowingQueue = queueWatch?.grownSeconds === observed.nowSeconds;
+    this.pressure = observed.pressure;
     this.homes = observed.homes;
     this.health = observed.health;
     this.measurements = measurements;
@@ -55,6 +64,7 @@ export class Snapshot {
     return new Snapshot(this.#observed, {
       ...withLatencyReset(this.measurements, this.nowSeconds),
       problem: this.problem,
+      queueWatch: this.queueWatch,
     });
   }
 

@@ -1,5 +1,7 @@
 // A source or sink is tied to a sensor, a broker or a database, so each stays at the site where it first ran: its home.
-import type { OperatorPlacement, StreamAppSpec } from '../../api/spec.ts';
+import { TIER_LABEL } from '../../api/names.ts';
+import type { Operator, OperatorPlacement, StreamAppSpec } from '../../api/spec.ts';
+import { CORDON } from '../../api/topology.ts';
 import { type Cluster, findNode } from '../../model/cluster.ts';
 import type { Placement } from '../../model/problem.ts';
 
@@ -24,6 +26,15 @@ export function validHomes(
     if (site === home.site || cluster.nodes.some((node) => node.site === home.site)) valid.set(name, home);
   }
   return valid;
+}
+
+/**
+ * Whether an operator asks only to be in the cloud, and its home has no node left that is not cordoned. Unlike an edge
+ * site, a zone ties it to nothing, and a node's replacement often comes up in another.
+ */
+export function hasLostCloudHome({ placement = {} }: Operator, home: Home | undefined, { nodes }: Cluster): boolean {
+  if (!home || (placement.tier ?? placement.nodeSelector?.[TIER_LABEL]) !== 'cloud') return false;
+  return nodes.every(({ site, taints }) => site !== home.site || taints.some(({ key }) => key === CORDON.key));
 }
 
 /** FNV-1a. Tolerations are left out, since they choose no site. */

@@ -88,14 +88,26 @@ export interface Counters {
   emittedBytes?: number;
   /** CPU time of the whole process. It stands in for `levels` where those are absent. */
   cpuSeconds?: number;
+  /** Time that its calls spent waiting and not computing, summed over the calls. */
+  waitSeconds?: number;
   /** For each quality level, the events processed and the CPU time that they took. */
   levels?: readonly { level: number; events: number; serviceSeconds: number }[];
   latencySeconds?: number;
   latencyEvents?: number;
-  /** `draining`: the stream is working off what an outage left. */
-  outputs?: readonly { to: string; carries: Carries; events: number; spooledBytes: number; draining?: boolean }[];
+  outputs?: readonly OutputCounters[];
   inputs?: readonly { from: string; carries: Carries; transitSeconds: number; transitEvents: number }[];
   /** These two are present values, not totals. */
   stateBytes?: number;
   residentBytes?: number;
+}
+
+export interface OutputCounters {
+  to: string;
+  carries: Carries;
+  events: number;
+  spooledBytes: number;
+  spooledEvents?: number;
+  connected?: boolean;
+  /** The stream is working off what an outage left. */
+  draining?: boolean;
 }

@@ -3,7 +3,8 @@ import type { Placement } from '../../model/problem.ts';
 import type { PolicyState } from '../state.ts';
 import { intervalSecondsOf } from '../time.ts';
 import { NodeHealth } from './failover-timer.ts';
-import { type Home, validHomes } from './home.ts';
+import { type Home, hasLostCloudHome, validHomes } from './home.ts';
+import { datePressure, type PressureDates, withPressureGrace } from './node-pressure.ts';
 import type { Observation } from './observation.ts';
 
 /** A timer may fire a little early. */
@@ -20,7 +21,10 @@ export interface ObserveResult {
   /** Where each operator is as the step begins. */
   pins: Placement;
   homes: ReadonlyMap<string, Home>;
+  /** The sources and sinks that are free to take a new home. */
+  rehomed: ReadonlySet<string>;
   health: NodeHealth;
+  pressure: PressureDates;
 }
 
 export function observe(previous: PolicyState, observation: Observation, nowSeconds: number): ObserveResult {
@@ -28,14 +32,20 @@ export function observe(previous: PolicyState, observation: Observation, nowSeco
   const { startedSeconds = nowSeconds, lastPlanSeconds } = previous;
   const intervalSeconds = intervalSecondsOf(spec);
   const pins = observedPins(observation, previous.pins);
+  const pressure = datePressure(previous.pressure, observation, nowSeconds);
+  const homes = validHomes(previous.homes, spec, cluster.topology, pins);
+  const rehomed = spec.operators.filter((one) => hasLostCloudHome(one, homes.get(one.name), cluster.topology));
+  for (const { name } of rehomed) homes.delete(name);
   return {
-    observation,
+    observation: withPressureGrace(observation, { pins, pressure, nowSeconds }),
     nowSeconds,
     intervalSeconds,
     startedSeconds,
     isPlanDue: nowSeconds + EARLY_SECONDS >= lastPlanSeconds + intervalSeconds || nowSeconds < lastPlanSeconds,
     pins,
-    homes: validHomes(previous.homes, spec, cluster.topology, pins),
+    homes,
+    rehomed: new Set(rehomed.map(({ name }) => name)),
+    pressure,
     health: new NodeHealth(observation, nowSeconds),
   };
 }

@@ -49,8 +49,10 @@ export function planForGain(
   if (suspend) return { skipped: 'Disabled', why: { reason: 'Suspended', message: 'the app is suspended' } };
   if (placement.mode === 'Hold') return { skipped: 'Disabled', why: { reason: 'Hold', message: 'the mode is Hold' } };
   if (unmet) return { skipped: 'PreconditionUnmet', why: unmet };
-  if (!snapshot.isPlanDue) return { skipped: 'NotDue' };
+  if (!snapshot.isPlanDue && !snapshot.hasGrowingQueue) return { skipped: 'NotDue' };
   const before = snapshot.evaluate(current.pins);
+  // A plan is brought forward only for an overload at the mean load. Any other queue is noise, or no move would mend it.
+  if (!snapshot.isPlanDue && before.feasible) return { skipped: 'NotDue' };
   const guesses = guessesIn(snapshot, before);
   if (guesses) return { skipped: 'Unmeasured', why: guesses };
 

@@ -5,15 +5,18 @@ import { valueOf } from '../../model/estimators.ts';
 import type { Evaluation } from '../../model/evaluate.ts';
 import { PLANS_IN_A_ROW } from '../decide/decide.ts';
 import { outageOf, staleOperators } from '../decide/preconditions.ts';
+import { unexplainedNotes, unexplainedSinks } from '../estimate/model-mismatch.ts';
 import type { Snapshot } from '../estimate/snapshot.ts';
 import { list, listMoves, listNames, type Note } from '../messages.ts';
-import type { MigrationState } from '../state.ts';
+import type { MigrationState, PolicyState } from '../state.ts';
 import { claimNotes } from './failover-waits.ts';
 
 /** Hysteresis: a sink is late once it is this far over its target, and until it is back within it. */
 const LATE_FACTOR = 1.1;
 /** An operator's silence is a fault once it has lasted this long, and two intervals. */
 const SILENCE_SECONDS = 60;
+/** Latency that the model does not explain is a fault once this many plans in a row have found it. */
+const UNEXPLAINED_PLANS = 3;
 
 export interface Faults {
   present: Evaluation;
@@ -22,12 +25,13 @@ export interface Faults {
   waits: readonly NodeWait[];
   overloadStreak: number;
   lateSinks: readonly string[];
+  unexplained: PolicyState['unexplained'];
 }
 
 /** The gravest first. */
 export function degradedNotes(snapshot: Snapshot, current: MigrationState, faults: Faults): Note[] {
   if (snapshot.spec.suspend) return [];
-  const { present, stuck, waits, overloadStreak, lateSinks } = faults;
+  const { present, stuck, waits, overloadStreak, lateSinks, unexplained } = faults;
   const { plan, lastMoveTime } = current.progress;
   const outage = outageOf(snapshot, current);
   // An app that was asked to start in the cloud has not left its site.
@@ -40,6 +44,7 @@ export function degradedNotes(snapshot: Snapshot, current: MigrationState, fault
     ...(outage || plan ? [] : staleness(snapshot)),
     ...(overloadStreak < PLANS_IN_A_ROW.overload || plan ? [] : overload(present)),
     ...lateness(present, lateSinks),
+    ...(outage || unexplained.plans < UNEXPLAINED_PLANS ? [] : unexplainedNotes(unexplained.sinks)),
     ...(hasJustStarted ? [] : displacement(present)),
   ];
 }
@@ -63,6 +68,16 @@ export function lateSinksOf(
     return seconds === undefined ? wasLate : seconds > targetSeconds * (wasLate ? 1 : LATE_FACTOR);
   });
   return late.map(({ name }) => name);
+}
+
+export function unexplainedOf(
+  snapshot: Snapshot,
+  present: Evaluation,
+  before: PolicyState['unexplained'],
+): PolicyState['unexplained'] {
+  if (!snapshot.isPlanDue) return before;
+  const sinks = unexplainedSinks(snapshot, present, before.sinks);
+  return { sinks, plans: sinks.length > 0 ? before.plans + 1 : 0 };
 }
 
 function staleness(snapshot: Snapshot): Note[] {

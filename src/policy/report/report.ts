@@ -9,6 +9,7 @@ import type { GainDecision } from '../decide/decide.ts';
 import type { Failover } from '../decide/failover.ts';
 import type { RepairDecision } from '../decide/repair.ts';
 import type { Assessment, Decision, PolicyStatus } from '../decision.ts';
+import { WATCH_POLL_SECONDS } from '../estimate/queue-growth.ts';
 import type { Snapshot } from '../estimate/snapshot.ts';
 import { type DecisionEvent, eventOf } from '../messages.ts';
 import { type Home, placementDigest } from '../observe/home.ts';
@@ -16,7 +17,7 @@ import type { MigrationState, PolicyState } from '../state.ts';
 import { formatStatusMetrics } from '../status-metrics.ts';
 import type { VerifyResult } from '../verify/verify.ts';
 import { capacityClaimsOf } from './capacity-claims.ts';
-import { degradedNotes, lateSinksOf, reconcilingNotes } from './conditions.ts';
+import { degradedNotes, lateSinksOf, reconcilingNotes, unexplainedOf } from './conditions.ts';
 import { claimWaitsOf, nodeWaitsOf } from './failover-waits.ts';
 import { refreshStatusMetrics } from './refresh.ts';
 
@@ -41,12 +42,14 @@ export function report(snapshot: Snapshot, previous: PolicyState, results: Stage
   const waits = [...nodeWaitsOf(snapshot, migrated), ...claimWaitsOf(snapshot, givenUp.claimWaits)];
   const lateSinks = lateSinksOf(snapshot, present, previous.lateSinks);
   const { overloadStreak } = decided.history;
+  const unexplained = unexplainedOf(snapshot, present, previous.unexplained);
   const degraded = degradedNotes(snapshot, migrated, {
     present,
     stuck: repair.stuck,
     waits,
     overloadStreak,
     lateSinks,
+    unexplained,
   });
 
   // Each fault is recorded when it appears. A new controller takes those that stand to have been recorded already.
@@ -58,6 +61,7 @@ export function report(snapshot: Snapshot, previous: PolicyState, results: Stage
     homes: homesOf(snapshot, pins),
     ...refreshStatusMetrics(snapshot, previous, present, { isWriting: hasMoved || records.length > 0, hasMoved }),
     startedSeconds: snapshot.startedSeconds,
+    lastStepSeconds: snapshot.nowSeconds,
     lastPlanSeconds: snapshot.isPlanDue ? snapshot.nowSeconds : previous.lastPlanSeconds,
     measurements: snapshot.measurements,
     hopOverheadSeconds: snapshot.cluster.hopOverheadSeconds,
@@ -67,6 +71,9 @@ export function report(snapshot: Snapshot, previous: PolicyState, results: Stage
     failedRepair: repair.failedRepair,
     claimWaits: givenUp.claimWaits,
     lateSinks,
+    unexplained,
+    queueWatch: snapshot.queueWatch,
+    pressure: snapshot.pressure,
     warned: degraded.map(({ message }) => message),
   };
   return {
@@ -122,6 +129,7 @@ function nextStepSeconds({ spec, nowSeconds, intervalSeconds, health }: Snapshot
   return Math.min(
     state.lastPlanSeconds + intervalSeconds - nowSeconds,
     state.progress.plan ? MOVING_POLL_SECONDS : Infinity,
+    state.queueWatch && state.queueWatch.grownSeconds === undefined ? WATCH_POLL_SECONDS : Infinity,
     ...failovers.map((seconds) => seconds - nowSeconds).filter((seconds) => seconds > 0),
   );
 }

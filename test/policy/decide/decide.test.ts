@@ -197,3 +197,11 @@ test('a brief degradation moves nothing', () => {
   turnDown(run, () => run.nowSeconds > 50 && run.nowSeconds <= 70);
   expect(run.wait(300).moves).toEqual([]);
 });
+
+test('the reason for a move names an overload that it mends, and not a worse one that it cannot', () => {
+  const work = (cpuPerEvent, placement?) => ({ profile: { cpuPerEvent }, placement });
+  const spec = loop({}, { clean: work('45ms', { node: 'pi-1' }), detect: work('35ms') });
+  const status = { placement: { sensor: 'pi-1', clean: 'pi-1', detect: 'pi-2', alarm: 'pi-1' } };
+  const { message } = new Scenario(spec, { status }).wait(60).records.find(({ reason }) => reason === 'Overload');
+  expect(message).toMatch(/to cloud-1: "detect" cannot keep up on pi-2/);
+});
