@@ -15,6 +15,7 @@ import type { Keys } from './keys.ts';
 import { World } from './observe/world.ts';
 import type { ControllerOptions } from './options.ts';
 import { PlannerWorker } from './planner.ts';
+import { isUrgent } from './priority.ts';
 import { Reconciler } from './reconciler.ts';
 import { followCluster } from './triggers.ts';
 import { Workloads } from './workloads/workloads.ts';
@@ -73,6 +74,7 @@ export class Leader {
       concurrency: CONCURRENT_APPS,
       spacingMs: SPACING_MS,
       work: (uid) => this.#work(uid),
+      isUrgent: (uid) => isUrgent(this.world, this.apps.get(uid), nowSeconds()),
       onError: (uid, error) => {
         const ref = this.apps.get(uid)?.ref;
         log.error('an app could not be reconciled; trying again', {

@@ -16,13 +16,27 @@ const STEP_TIMEOUT_MS = 20_000;
 /** Runs the policy's `step` in a worker thread, off the event loop that serves agents and renews the lease. */
 export class PlannerWorker {
   #worker: Worker | undefined;
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #waiting: { start: () => void; isUrgent: () => boolean }[] = [];
+  #isBusy = false;
 
-  /** Runs `work` for one app at a time, so that each decision sees the capacity that all earlier ones have booked. */
-  exclusively<T>(work: (step: (question: Question) => Promise<Decision>) => Promise<T>): Promise<T> {
-    const result = this.#last.then(() => work((question) => this.#step(question)));
-    this.#last = result.catch(() => undefined);
-    return result;
+  /**
+   * Runs `work` for one app at a time, so that each decision sees the capacity that all earlier ones have booked. Work
+   * that `isUrgent` when a turn ends goes first.
+   */
+  async exclusively<T>(
+    work: (step: (question: Question) => Promise<Decision>) => Promise<T>,
+    isUrgent: () => boolean = () => false,
+  ): Promise<T> {
+    if (this.#isBusy) await new Promise<void>((start) => this.#waiting.push({ start, isUrgent }));
+    this.#isBusy = true;
+    try {
+      return await work((question) => this.#step(question));
+    } finally {
+      const urgent = this.#waiting.findIndex((turn) => turn.isUrgent());
+      const [next] = this.#waiting.splice(Math.max(0, urgent), 1);
+      this.#isBusy = next !== undefined;
+      next?.start();
+    }
   }
 
   async close(): Promise<void> {

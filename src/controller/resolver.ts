@@ -16,7 +16,8 @@ import { holdsData, observeEdit } from './observe/edit.ts';
 import { ROLLOUT_DEADLINE_SECONDS } from './observe/instance.ts';
 import { type Limits, observe, type Observed } from './observe/observe.ts';
 import type { World } from './observe/world.ts';
-import type { PlannerWorker } from './planner.ts';
+import type { PlannerWorker, Question } from './planner.ts';
+import { isUrgent } from './priority.ts';
 import type { Workloads } from './workloads/workloads.ts';
 
 export interface ResolverParts extends Limits {
@@ -122,7 +123,7 @@ export class SpecResolver {
   /** A decision that `isTaken` has its capacity booked before any other app's is made. */
   #decide(app: App, accepted: Accepted, isTaken: (decision: Decision) => boolean): Promise<Running> {
     const { world, planner } = this.#parts;
-    return planner.exclusively(async (step) => {
+    const decide = async (step: (question: Question) => Promise<Decision>): Promise<Running> => {
       const now = nowSeconds();
       const { observation, ...observed } = observe(world, app, accepted, this.#parts, now);
       const decision = await step({ state: app.state.policy, observation, nowSeconds: now });
@@ -132,7 +133,8 @@ export class SpecResolver {
         world.ledger.setRollouts(app.ref.uid, rolloutNodes(app, running, now));
       }
       return running;
-    });
+    };
+    return planner.exclusively(decide, () => isUrgent(world, app, nowSeconds()));
   }
 }
 

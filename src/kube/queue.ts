@@ -6,6 +6,8 @@ export interface QueueOptions {
   spacingMs: number;
   /** Does the work for a key, and returns the milliseconds after which to do it again, if ever. */
   work: (key: string) => Promise<number | undefined>;
+  /** The waiting keys for which this holds run before the others. */
+  isUrgent?: (key: string) => boolean;
   /** Called on each rejection of `work`. The key is then retried with exponential backoff. */
   onError: (key: string, error: unknown) => void;
 }
@@ -14,7 +16,7 @@ const RETRY_BASE_MS = 250;
 const RETRY_MAX_MS = 30_000;
 
 /**
- * A rate-limited work queue, as in client-go. Keys run in FIFO order, wait in it at most once, and are never worked on
+ * A rate-limited work queue, as in client-go. Keys run in FIFO order, urgent ones first, wait in it at most once, and are never worked on
  * twice at the same time.
  */
 export class WorkQueue {
@@ -56,9 +58,11 @@ export class WorkQueue {
   }
 
   #dispatch(): void {
-    for (const key of this.#waiting) {
-      if (this.#running.size >= this.#options.concurrency) return;
-      if (this.#running.has(key) || this.#rateLimited.has(key)) continue;
+    const { concurrency, isUrgent = () => false } = this.#options;
+    while (this.#running.size < concurrency) {
+      const ready = [...this.#waiting].filter((key) => !this.#running.has(key) && !this.#rateLimited.has(key));
+      const key = ready.find(isUrgent) ?? ready[0];
+      if (key === undefined) return;
       this.#waiting.delete(key);
       cancel(this.#scheduled, key);
       this.#running.set(
