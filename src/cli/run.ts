@@ -10,6 +10,7 @@ import { messageOf } from '../system/errors.ts';
 import { wholeNumber } from '../system/flags.ts';
 import { command } from './command.ts';
 import { type Diagnostic, EXIT, formatDiagnostics, InputError } from './errors.ts';
+import { eventWarnings } from './input/events.ts';
 import { readStreamApp } from './input/resources.ts';
 import { readText, type TextFile } from './input/text.ts';
 import { type OutputOptions, printProgress, printWarning } from './output.ts';
@@ -36,13 +37,16 @@ export const runCommand = command('run', 'Try a function operator on some events
     if (flags.events === '-' && process.stdin.isTTY)
       printProgress('Reading events, one on each line. End with Ctrl-D.');
     const events = await readText(flags.events);
+    const inputs = parseInputs(events);
+    const senders = app.spec.streams.filter(({ to }) => to === operator.name).map(({ from }) => from);
+    for (const warning of eventWarnings(events.name, inputs, senders)) printWarning(formatDiagnostics([warning]));
     const thread = new Worker(new URL('trial.worker.js', import.meta.url), {
       env: environment(operator),
       stdout: true,
     });
     thread.stdout.pipe(process.stderr);
     try {
-      thread.postMessage({ ...request, inputs: parseInputs(events) } satisfies TrialRequest);
+      thread.postMessage({ ...request, inputs } satisfies TrialRequest);
       await relay(thread, flags, events.name);
     } catch (error) {
       await thread.terminate();

@@ -112,6 +112,7 @@ async function readScript(path: string, cluster: Cluster): Promise<Script> {
   const [document = 0] = filled;
   const parsed = parse(Script, documents[document] ?? []);
   const problems = parsed.ok ? scriptProblems(parsed.value, cluster) : parsed.problems;
+  if (parsed.ok && parsed.value.length === 0) printWarning(`${text.name}: holds no incidents`);
   if (parsed.ok && problems.length === 0) return parsed.value;
   const lineOf = lineFinder(text);
   throw new InputError(

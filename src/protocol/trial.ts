@@ -28,3 +28,16 @@ export type TrialMessage =
   /** The input or the code is at fault, and nothing has run. */
   | { type: 'refusal'; failure: TrialFailure }
   | { type: 'done'; counts: { received: number; emitted: number; filtered: number; failed: number } };
+
+/** A line with no `specversion` is an event if it has data and no key but these. */
+export const ENVELOPE_KEYS = new Set([
+  'id',
+  'source',
+  'type',
+  'subject',
+  'time',
+  'from',
+  'datacontenttype',
+  'data',
+  'data_base64',
+]);

@@ -34,3 +34,8 @@ test('a fault in a script is bad input, with its line', async () => {
   expect(status).toBe(2);
   expect(stderr).toMatch(/<stdin>:2: .*no node named "plant-a1".*"plant-a-1"/);
 });
+
+test('an empty script is warned of', async () => {
+  const { status, stderr } = await simulate(['--script=-', '--duration=1m']);
+  expect([status, stderr]).toEqual([0, expect.stringContaining('<stdin>: holds no incidents')]);
+});

@@ -1,4 +1,4 @@
-import type { TrialMessage, TrialRequest } from '../../protocol/trial.ts';
+import { ENVELOPE_KEYS, type TrialMessage, type TrialRequest } from '../../protocol/trial.ts';
 import { messageOf } from '../../system/errors.ts';
 import { timestamp } from '../clock.ts';
 import { textAttribute } from '../events/attributes.ts';
@@ -12,17 +12,6 @@ import { CommittedState } from '../log/committed-state.ts';
 import { FunctionHost } from './host.ts';
 import { TIMER } from './state.ts';
 
-const ENVELOPE_KEYS = new Set([
-  'id',
-  'source',
-  'type',
-  'subject',
-  'time',
-  'from',
-  'datacontenttype',
-  'data',
-  'data_base64',
-]);
 const NEVER = new AbortController().signal;
 
 interface Input {
