@@ -5,10 +5,12 @@ import { formatSeconds } from '../../api/units.ts';
 import { findLink, findNode } from '../../model/cluster.ts';
 import { sum } from '../../model/estimators.ts';
 import type { Evaluation } from '../../model/evaluate.ts';
+import { objectiveValueOf } from '../../model/objective.ts';
 import type { PlacementProblem } from '../../model/problem.ts';
 import { EPSILON } from '../../model/standing.ts';
 import type { Violation } from '../../model/violations.ts';
-import type { Note } from '../messages.ts';
+import { judgeSaving } from './saving.ts';
+import { type Comparison, no, type Verdict, yes } from './verdict.ts';
 
 /** How long an operator's events wait during its hand-over. A workload is stopped and started. */
 const PAUSE_SECONDS = { managed: 0.5, workload: 5 };
@@ -17,15 +19,7 @@ const PAYBACK_SECONDS = 1800;
 /** While nothing is feasible, a plan must take at least this share off the overload. */
 const LEAST_RELIEF = 0.25;
 
-export interface Comparison {
-  before: Evaluation;
-  after: Evaluation;
-  migrations: readonly Migration[];
-}
-
-export interface Verdict extends Note {
-  worthwhile: boolean;
-}
+export type { Comparison, Verdict };
 
 export const NO_MARGIN = no('NoMargin', 'it would be overloaded when the load is above its mean');
 
@@ -35,10 +29,18 @@ export function gainPercent(beforeSeconds: number, afterSeconds: number): number
   return Math.max(-100, 100 * (1 - afterSeconds / beforeSeconds));
 }
 
+/** The fall in what the app's objective measures, likewise. Between placements that tie on that, it is in latency. */
+export function gainOf({ before, after }: Pick<Comparison, 'before' | 'after'>): number {
+  return (
+    gainPercent(objectiveValueOf(before), objectiveValueOf(after)) ||
+    gainPercent(before.aggregateLatencySeconds, after.aggregateLatencySeconds)
+  );
+}
+
 type StateBytesOf = (operator: string) => number;
 type GainPolicy = Pick<PlacementPolicy, 'minGainPercent'>;
 
-/** Judges any set of moves. Overload counts first, then locality, then targets, then the aggregate latency. */
+/** Judges any set of moves. Overload counts first, then locality, then targets, then any saving, then latency. */
 export function judgeMoves(
   problem: PlacementProblem,
   comparison: Comparison,
@@ -63,9 +65,11 @@ export function judgeMoves(
   if (will.lateness > was.lateness + EPSILON)
     return no('LatencyTarget', 'a sink would miss its latency target by more');
 
-  const gainSeconds = was.costSeconds - will.costSeconds;
+  const saving = judgeSaving(problem, comparison, { minGainPercent, stateBytesOf });
+  if (saving) return saving;
+  const gainSeconds = latencyCostOf(before) - latencyCostOf(after);
   if (gainSeconds <= 0) return no('NoGain', 'it would gain nothing');
-  if (gainSeconds < share * was.costSeconds) {
+  if (gainSeconds < share * latencyCostOf(before)) {
     return no('GainTooSmall', `it would gain less than minGainPercent (${minGainPercent}%)`);
   }
   if (gainSeconds * PAYBACK_SECONDS < sum(migrations.map((move) => delayOf(problem, before, move, stateBytesOf)))) {
@@ -82,7 +86,7 @@ export function judge(
   stateBytesOf?: StateBytesOf,
 ): Verdict {
   const verdict = judgeMoves(problem, comparison, policy, stateBytesOf);
-  if (verdict.worthwhile || verdict.reason === 'MoveTooCostly') return verdict;
+  if (verdict.worthwhile || ['MoveTooCostly', 'NoTargetMargin'].includes(verdict.reason)) return verdict;
   if (!comparison.before.feasible)
     return no('NoFeasiblePlacement', 'no placement was found that relieves the overload');
   return verdict.reason === 'NoGain' || verdict.reason === 'GainTooSmall'
@@ -98,12 +102,9 @@ function mostRelieved({ before, after }: Comparison): Violation | undefined {
   return before.violations.toSorted((a, b) => reliefOf(b) - reliefOf(a))[0];
 }
 
-function yes(reason: string, message: string): Verdict {
-  return { worthwhile: true, reason, message };
-}
-
-function no(reason: string, message: string): Verdict {
-  return { worthwhile: false, reason, message };
+/** Under `Latency`, with the price of `wanCostPerMegabit`. Under the other objectives the standing is mostly money or power. */
+function latencyCostOf({ objective, standing, aggregateLatencySeconds }: Evaluation): number {
+  return objective === 'Latency' ? standing.costSeconds : aggregateLatencySeconds;
 }
 
 function change({ before, after }: Comparison): string {

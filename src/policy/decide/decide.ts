@@ -14,7 +14,7 @@ import type { Planner } from '../plan/planner.ts';
 import { type MigrationState, type PlanHistory, withMoves } from '../state.ts';
 import { secondsOf, timeOf } from '../time.ts';
 import { baselineOf } from '../verify/verify.ts';
-import { type Comparison, gainPercent, type Verdict } from './cost-benefit.ts';
+import { gainOf, type Verdict } from './cost-benefit.ts';
 import { guessesIn } from './preconditions.ts';
 
 /** The stabilization window: how many plans in a row must agree. A growing queue confirms an overload at once. */
@@ -154,8 +154,4 @@ function validRecommendation(
   const holds = gainOf({ before, after }) >= (recommendation.gainPercent ?? 0) - RECOMMENDATION_SLACK_PERCENT;
   const isWanted = verdict.worthwhile || gainOf({ before, after }) > 0;
   return holds && isWanted && after.standing.overload <= before.standing.overload ? recommendation : undefined;
-}
-
-function gainOf({ before, after }: Pick<Comparison, 'before' | 'after'>): number {
-  return gainPercent(before.aggregateLatencySeconds, after.aggregateLatencySeconds);
 }

@@ -5,6 +5,7 @@ import type { Placement, PlacementProblem, Restriction } from '../../model/probl
 import { TooLargeError } from '../../placement/exact/program.ts';
 import type { Plan, PlanOptions } from '../../placement/plan.ts';
 import { type Order, orderMoves, Room } from './order.ts';
+import { withTargetMargin } from '../decide/saving.ts';
 import type { Snapshot } from '../estimate/snapshot.ts';
 import { PLANNING_MARGIN, withLoadMargin } from '../estimate/hysteresis.ts';
 import type { Planner } from './planner.ts';
@@ -39,7 +40,7 @@ export function propose(snapshot: Snapshot, planner: Planner, { start, restrict,
   );
   let first: Proposal | undefined;
   for (let attempt = 1; ; attempt++) {
-    const problem = { pipeline, cluster, start, restrictions: new Map(restrictions) };
+    const problem = { pipeline: withTargetMargin(pipeline), cluster, start, restrictions: new Map(restrictions) };
     const { placement, migrations } = planWithin(planner, problem, options);
     const added = [...placement].filter(([operator]) => !start.has(operator));
     const occupied = new Map([...start, ...added]);

@@ -13,6 +13,8 @@ import { secondsOf } from '../time.ts';
 
 /** Clearly worse is worse by this factor, and by this much besides. */
 const WORSE = { factor: 1.25, seconds: 0.002 };
+/** Under `Cost` and `Energy`, latency may be this many times higher still, but must not break a target that was met. */
+const SAVING_SLACK = 3;
 /** If the load has grown by more than this factor, the two latencies cannot be compared. */
 const COMPARABLE_LOAD = 1.5;
 /** Latency is watched for this many intervals before each judgement. */
@@ -91,9 +93,12 @@ function trialOf(
   const change = isStuck
     ? 'Events have stopped reaching the sinks'
     : `Measured latency went from ${formatSeconds(total('beforeSeconds'))} to ${formatSeconds(total('nowSeconds'))}`;
+  const isForLatency = (snapshot.problem.pipeline.policy.objective ?? 'Latency') === 'Latency';
   const isWorse =
     isStuck ||
-    isClearlyAbove(total('nowSeconds'), total('acceptedSeconds')) ||
+    isClearlyAbove(total('nowSeconds'), (isForLatency ? 1 : SAVING_SLACK) * total('acceptedSeconds')) ||
+    (!isForLatency &&
+      sinks.some((sink) => sink.nowSeconds > sink.targetSeconds && sink.beforeSeconds <= sink.targetSeconds)) ||
     sinks.some((sink) => sink.nowSeconds > sink.targetSeconds && isClearlyAbove(sink.nowSeconds, sink.acceptedSeconds));
   if (!isWorse) {
     // An overload that has just appeared may be the plan's doing, and its latency is still to come.

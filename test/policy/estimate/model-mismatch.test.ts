@@ -1,4 +1,6 @@
 import { expect, test } from '@jest/globals';
+import { parseSeconds } from '../../../src/api/units.ts';
+import { pipelineOf } from '../../../src/model/pipeline.ts';
 import { loop, Scenario } from '../../support/scenario.ts';
 
 /** An app at its best placement, whose sink reports that each event took `extra()` seconds more. */
@@ -47,4 +49,27 @@ test('a spool that backs up, with no overload predicted, is not Optimal', () => 
     reason: 'ModelMismatch',
     message: expect.stringContaining('back up after "clean"'),
   });
+});
+
+const WAITING = { profile: { cpuPerEvent: '300us', waitPerEvent: '30ms' } };
+const waiting = (concurrency) => {
+  const sensor = { source: { generator: { rate: 60 } } };
+  const body = { function: { code: 'export default () => 1', concurrency } };
+  const truth = pipelineOf(loop({}, { sensor, detect: { ...body, ...WAITING } }));
+  // The spec says nothing of the waiting.
+  return new Scenario(loop({ initial: 'Planned' }, { sensor, detect: body }), { truth }).wait(100);
+};
+
+test('a function that awaits 30 ms for each of 60 events a second is measured, and called overloaded', () => {
+  const { decision, moves } = waiting(1);
+  expect(parseSeconds(decision.status.operators[2].profile.waitPerEvent)).toBeCloseTo(0.03, 2);
+  expect(decision.holding.reason).toBe('NoFeasiblePlacement');
+  expect(decision.degraded).toEqual([{ reason: 'Overloaded', message: expect.stringContaining('detect') }]);
+  expect(moves).toEqual([]);
+});
+
+test('with four calls at once it keeps up, at about the predicted latency', () => {
+  const { degraded, evaluation } = waiting(4).decision;
+  const [{ measuredSeconds, predictedSeconds }] = evaluation.sinks;
+  expect([degraded, Math.abs(measuredSeconds / predictedSeconds - 1) < 0.15]).toEqual([[], true]);
 });
