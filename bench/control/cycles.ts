@@ -1,12 +1,15 @@
-// Three small apps whose best placement changes with the time of day.
+// Small apps whose best placement changes with the time of day: three that the policy was tuned on, and random others.
 import { StreamAppSpec } from '../../src/api/spec.ts';
 import { TopologySpec } from '../../src/api/topology.ts';
 import { type Cluster, clusterOf } from '../../src/model/cluster.ts';
+import type { Random } from '../../src/model/random.ts';
 
 export interface Cycle {
   name: string;
   spec: StreamAppSpec;
   cluster: Cluster;
+  /** The load at a time, in days, as a multiple of the profile's. */
+  curve: (day: number) => number;
 }
 
 const CLOUD = { name: 'cloud', tier: 'cloud', site: 'cloud', speed: 1, cpu: 8, memory: '32Gi' };
@@ -30,6 +33,7 @@ function cycle(name: string, input: object, profiles: object[], topology: object
     name,
     spec: StreamAppSpec.parse({ operators, streams, placement: { locality: 'Anywhere' } }),
     cluster: clusterOf(TopologySpec.parse({ hopOverhead: '0.5ms', ...topology })),
+    curve: (day) => 1 - 0.7 * Math.cos(2 * Math.PI * day),
   };
 }
 
@@ -62,3 +66,43 @@ export const CYCLES: readonly Cycle[] = [
     },
   ),
 ];
+
+const CURVES: Record<string, (amplitude: number) => Cycle['curve']> = {
+  wave: (amplitude) => (day) => 1 - amplitude * Math.cos(2 * Math.PI * day),
+  'rush-hours': (amplitude) => (day) =>
+    1 - amplitude * (0.45 * Math.cos(2 * Math.PI * day) + 0.75 * Math.cos(4 * Math.PI * day)),
+  // A plant's three shifts: the load changes in steps.
+  shifts: (amplitude) => (day) => 1 + amplitude * ([-1, 1, 0][Math.floor(3 * (day % 1))] ?? 0),
+};
+
+/** A chain of 2 to 4 steps, on hardware and under a load curve that are all drawn at random. */
+export function drawCycle(index: number, random: Random): Cycle {
+  const [rate, speed] = [random.logUniform(100, 400), random.logUniform(0.1, 0.4)];
+  const profiles = Array.from({ length: 2 + random.below(3) }, () => ({
+    // At the mean load, it takes this share of a core at the plant.
+    cpuPerEvent: `${Math.round((1e6 * random.logUniform(0.05, 1.2) * speed) / rate)}us`,
+    selectivity: random.pick([1, 1, 0.5]),
+    sizeRatio: random.pick([1, 1, 0.2]),
+  }));
+  const wanMs = Math.round(random.logUniform(15, 80));
+  const link = (between: string[], share: number): object => ({
+    between,
+    latency: `${Math.round(share * wanMs)}ms`,
+    bandwidth: random.pick(['10M', '100M']),
+  });
+  const hasGateway = random.next() < 0.5;
+  const topology = {
+    nodes: [
+      CLOUD,
+      { ...PI, speed, cpu: random.pick([2, 4]) },
+      ...(hasGateway ? [{ ...PI, name: 'gateway', site: 'town', speed: 2 * speed }] : []),
+    ],
+    links: [
+      link(['plant', 'cloud'], 1),
+      ...(hasGateway ? [link(['plant', 'town'], 0.3), link(['town', 'cloud'], 0.8)] : []),
+    ],
+  };
+  const [shape, curveOf] = Object.entries(CURVES)[index % Object.keys(CURVES).length]!;
+  const input = { rate: Math.round(rate), eventBytes: Math.round(random.logUniform(200, 3000)) };
+  return { ...cycle(`${shape}-${index + 1}`, input, profiles, topology), curve: curveOf(random.uniform(0.4, 0.75)) };
+}

@@ -7,13 +7,15 @@ import { evaluate } from '../../src/model/evaluate.ts';
 import { type Placement, problemOf } from '../../src/model/problem.ts';
 import { Random } from '../../src/model/random.ts';
 import { Simulation } from '../../src/simulator/simulation.ts';
-import { mean, round } from '../support/statistics.ts';
-import { type Cycle, CYCLES } from './cycles.ts';
+import { mean, quantile, round } from '../support/statistics.ts';
+import { type Cycle, CYCLES, drawCycle } from './cycles.ts';
 import { type Findings, HOUR_SECONDS, noisy, tell } from './part.ts';
 
 const DAY_SECONDS = 24 * HOUR_SECONDS;
-/** The amplitude of the daily load curve, as a share of its mean. */
-const AMPLITUDE = 0.7;
+/** How many random apps are scored, beside those that the policy was tuned on. */
+const DRAWN_APPS = 9;
+/** The controller's placement is looked at this many times in each interval. */
+const LOOKS = 3;
 /** What an interval costs in which a queue is unstable or a node has too few cores, and the most that any does. */
 const UNSTABLE_SECONDS = 1;
 const SAMPLED_SHARE = 0.05;
@@ -32,86 +34,108 @@ interface Score {
   feasible: boolean;
 }
 
+/** An app under its loads, with the figures that need no controller. */
+interface Trial {
+  cycle: Cycle;
+  /** For each interval. */
+  loads: number[];
+  /** By the model, at the load that was really offered. */
+  secondsOf: (placement: Placement, load: number) => number;
+  oracleSeconds: number;
+  oracleMoves: number;
+  /** How much worse than the oracle the best fixed placement is. */
+  fixedLossPercent: number;
+}
+
 export function regret(week: Week): Findings {
-  const runs = CYCLES.map((cycle) => {
-    tell(`regret: ${cycle.name}`);
-    const result = run(cycle, week);
-    const above = (seconds: number): number => round(100 * (seconds / result.oracleSeconds - 1));
-    const [fixedLossPercent, regretPercent] = [above(result.fixedSeconds), above(result.controllerSeconds)];
-    if (fixedLossPercent < LEAST_FIXED_LOSS_PERCENT) {
-      throw new Error(`${cycle.name} is too easy: the best fixed placement loses only ${fixedLossPercent}%`);
-    }
-    return {
-      name: cycle.name,
-      ...result,
-      fixedLossPercent,
-      regretPercent,
-      movesRatio: round(result.moves / result.oracleMoves, 3),
-    };
-  });
-  const header = ['App', "Oracle's latency", 'Best fixed', 'Controller', "Oracle's moves", "Controller's moves"];
-  const rows = runs.map((one) => [
-    one.name,
+  const tuned = CYCLES.map((cycle) => run(trialOf(cycle, week), week));
+  const drawn = drawTrials(week).map((trial) => run(trial, week));
+  const header = ['App', "Oracle's latency", 'Best fixed', 'Controller', "Oracle's moves a day", "Controller's"];
+  const rows = [...tuned, ...drawn].map((one) => [
+    one.cycle.name,
     `${round(1000 * one.oracleSeconds)} ms`,
     `+${one.fixedLossPercent}%`,
     `+${one.regretPercent}%`,
-    one.oracleMoves,
-    one.moves,
+    round(one.oracleMoves / week.days),
+    round(one.moves / week.days),
   ]);
+  const regrets = drawn.map((one) => one.regretPercent);
   return {
     text: formatTable(header, rows, 'markdown'),
     figures: {
-      regretPercent: Math.max(...runs.map((one) => one.regretPercent)),
-      movesRatio: Math.max(...runs.map((one) => one.movesRatio)),
-      fixedLossPercent: Math.min(...runs.map((one) => one.fixedLossPercent)),
+      regretPercent: Math.max(...regrets),
+      medianRegretPercent: round(quantile(regrets, 0.5)),
+      tunedRegretPercent: Math.max(...tuned.map((one) => one.regretPercent)),
+      movesPerDay: round(Math.max(...[...tuned, ...drawn].map((one) => one.moves)) / week.days),
+      movesRatio: round(Math.max(...tuned.map((one) => one.moves / one.oracleMoves)), 3),
+      fixedLossPercent: Math.min(...[...tuned, ...drawn].map((one) => one.fixedLossPercent)),
     },
   };
 }
 
-/** Every placement is scored by the model, at the load that was really offered. */
-function run(
-  cycle: Cycle,
-  { seed, days, noise }: Week,
-): Record<'oracleSeconds' | 'fixedSeconds' | 'controllerSeconds' | 'oracleMoves' | 'moves', number> {
+/** An app is kept if moving could gain enough, which is known before the controller has run. */
+function drawTrials(week: Week): Trial[] {
+  const random = new Random(week.seed);
+  const trials: Trial[] = [];
+  while (trials.length < DRAWN_APPS) {
+    const trial = trialOf(drawCycle(trials.length, random), week);
+    if (trial.fixedLossPercent >= LEAST_FIXED_LOSS_PERCENT) trials.push(trial);
+  }
+  return trials;
+}
+
+function trialOf(cycle: Cycle, { seed, days, noise }: Week): Trial {
   const intervalSeconds = intervalSecondsOf(cycle.spec);
   const random = new Random(seed);
-  const loads = Array.from({ length: (days * DAY_SECONDS) / intervalSeconds }, (_, step) => {
-    const daily = 1 - AMPLITUDE * Math.cos((2 * Math.PI * step * intervalSeconds) / DAY_SECONDS);
-    return round(daily * noisy(random, noise), 2);
-  });
+  const loads = Array.from({ length: (days * DAY_SECONDS) / intervalSeconds }, (_, step) =>
+    round(cycle.curve((step * intervalSeconds) / DAY_SECONDS) * noisy(random, noise), 2),
+  );
   const placements = allPlacements(cycle);
-  const scores = new Map([...new Set(loads)].map((load) => [load, placements.map((one) => score(cycle, one, load))]));
-  const secondsOf = (index: number, load: number): number => scores.get(load)?.[index]?.seconds ?? NaN;
-
-  const simulation = new Simulation({
-    ...cycle,
-    seed,
-    sampledShare: SAMPLED_SHARE,
-  });
-  const controller = loads.map((load) => {
-    simulation.load = load;
-    simulation.runUntil(simulation.nowSeconds + intervalSeconds);
-    const { placement } = simulation;
-    return secondsOf(
-      placements.findIndex((other) => distance(placement, other) === 0),
-      load,
-    );
-  });
+  const scores = new Map([...new Set(loads)].map((load) => [load, scoresAt(cycle, placements, load)]));
+  const secondsAt = (index: number, load: number): number => scores.get(load)?.[index]?.seconds ?? NaN;
 
   let [chosen, oracleMoves] = [-1, 0];
   const oracle = loads.map((load) => {
     const best = bestOf(scores.get(load) ?? [], chosen);
     oracleMoves += distance(placements[chosen] ?? new Map(), placements[best] ?? new Map());
     chosen = best;
-    return secondsOf(best, load);
+    return secondsAt(best, load);
   });
+  const oracleSeconds = mean(oracle);
+  const fixedSeconds = Math.min(...placements.map((_, index) => mean(loads.map((load) => secondsAt(index, load)))));
+  const indexes = new Map(placements.map((placement, index) => [keyOf(placement), index]));
   return {
-    oracleSeconds: mean(oracle),
-    fixedSeconds: Math.min(...placements.map((_, index) => mean(loads.map((load) => secondsOf(index, load))))),
-    controllerSeconds: mean(controller),
+    cycle,
+    loads,
+    secondsOf: (placement, load) => secondsAt(indexes.get(keyOf(placement)) ?? -1, load),
+    oracleSeconds,
     oracleMoves,
-    moves: simulation.moves.length,
+    fixedLossPercent: percentAbove(fixedSeconds, oracleSeconds),
   };
+}
+
+function run(trial: Trial, { seed }: Week): Trial & { regretPercent: number; moves: number } {
+  const { cycle, loads, secondsOf, oracleSeconds } = trial;
+  const lookSeconds = intervalSecondsOf(cycle.spec) / LOOKS;
+  const simulation = new Simulation({ ...cycle, seed, sampledShare: SAMPLED_SHARE });
+  const latencies = loads.flatMap((load) => {
+    simulation.load = load;
+    return Array.from({ length: LOOKS }, () => {
+      simulation.runUntil(simulation.nowSeconds + lookSeconds);
+      return secondsOf(simulation.placement, load);
+    });
+  });
+  const [regretPercent, moves] = [percentAbove(mean(latencies), oracleSeconds), simulation.moves.length];
+  tell(`regret: ${cycle.name}: ${regretPercent}%, with ${moves} moves`);
+  return { ...trial, regretPercent, moves };
+}
+
+function percentAbove(seconds: number, oracleSeconds: number): number {
+  return round(100 * (seconds / oracleSeconds - 1));
+}
+
+function keyOf(placement: Placement): string {
+  return [...placement.values()].join(' ');
 }
 
 /** The fastest feasible placement, if any is feasible. The present one is kept on a tie. */
@@ -131,17 +155,17 @@ function allPlacements({ spec, cluster }: Cycle): Placement[] {
   );
 }
 
-function score({ spec, cluster }: Cycle, placement: Placement, load: number): Score {
+function scoresAt({ spec, cluster }: Cycle, placements: readonly Placement[], load: number): Score[] {
   const operators = spec.operators.map(({ name, profile }) => ({
     name,
     profile: { rate: load * (profile?.rate ?? 0) },
   }));
-  const { aggregateLatencySeconds, feasible, nodes } = evaluate(
-    problemOf({ spec, status: { operators } }, cluster),
-    placement,
-  );
-  const isSwamped = nodes.some(({ node, cores }) => cores >= (findNode(cluster, node)?.cores ?? 0));
-  return { seconds: Math.min(UNSTABLE_SECONDS, isSwamped ? Infinity : aggregateLatencySeconds), feasible };
+  const problem = problemOf({ spec, status: { operators } }, cluster);
+  return placements.map((placement) => {
+    const { aggregateLatencySeconds, feasible, nodes } = evaluate(problem, placement);
+    const isSwamped = nodes.some(({ node, cores }) => cores >= (findNode(cluster, node)?.cores ?? 0));
+    return { seconds: Math.min(UNSTABLE_SECONDS, isSwamped ? Infinity : aggregateLatencySeconds), feasible };
+  });
 }
 
 /** How many of one placement's operators are elsewhere in another. */
