@@ -279,7 +279,7 @@ spec:
                                 description: Whether the broker retains the last message.
                                 type: boolean
                           http:
-                            description: POSTs CloudEvents.
+                            description: Sends CloudEvents, or their bare data.
                             type: object
                             required:
                               - url
@@ -287,16 +287,101 @@ spec:
                               url:
                                 type: string
                                 maxLength: 2048
-                                description: Where to POST.
+                                description: Where to send. In its path and query, {ATTRIBUTE} and {data.PATH} are placeholders.
                                 pattern: ^https?:\/\/[^\s/]+
+                              method:
+                                description: POST by default.
+                                type: string
+                                enum:
+                                  - POST
+                                  - PUT
+                                  - PATCH
                               mode:
                                 default: Binary
-                                description: The CloudEvents content mode.
+                                description: The CloudEvents content mode, or Data for the bare payload.
                                 type: string
                                 enum:
                                   - Binary
                                   - Structured
                                   - Batch
+                                  - Data
+                              headers:
+                                description: More headers, which go only to the url's origin.
+                                maxItems: 32
+                                type: array
+                                items:
+                                  type: object
+                                  required:
+                                    - name
+                                  properties:
+                                    name:
+                                      type: string
+                                      maxLength: 128
+                                      description: The header's name.
+                                      pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                                    value:
+                                      description: Its value, taken as it is written.
+                                      type: string
+                                      maxLength: 8192
+                                      pattern: ^[ -~]*$
+                                    valueFrom:
+                                      description: Where to read its value.
+                                      type: object
+                                      required:
+                                        - secretKeyRef
+                                      properties:
+                                        secretKeyRef:
+                                          type: object
+                                          required:
+                                            - name
+                                            - key
+                                          description: A key of a Secret.
+                                          properties:
+                                            name:
+                                              type: string
+                                              minLength: 1
+                                              maxLength: 253
+                                              description: A Secret in the StreamApp's namespace.
+                                            key:
+                                              type: string
+                                              maxLength: 253
+                                              description: The key to read.
+                                              pattern: ^[-._a-zA-Z0-9]+$
+                                  x-kubernetes-validations:
+                                    - rule: "(has(self.value) ? 1 : 0) + (has(self.valueFrom) ? 1 : 0) == 1"
+                                      message: needs exactly one of value, valueFrom
+                              acceptStatuses:
+                                description: Statuses besides 2xx that mean delivered, such as 303 or 409.
+                                maxItems: 32
+                                type: array
+                                items:
+                                  type: integer
+                                  minimum: 300
+                                  maximum: 599
+                              giveUp:
+                                description: Fails an event that the server keeps failing on. Absent, it holds up its stream.
+                                type: object
+                                properties:
+                                  attempts:
+                                    default: 10
+                                    description: How many such answers an event may get.
+                                    type: integer
+                                    minimum: 1
+                                    maximum: 10000
+                                  statuses:
+                                    default:
+                                      - 500
+                                    description: The statuses that count. Any other is waited out.
+                                    maxItems: 32
+                                    type: array
+                                    items:
+                                      type: integer
+                                      minimum: 300
+                                      maximum: 599
+                                  unanswered:
+                                    default: false
+                                    description: Whether a request counts that connects, and gets no answer.
+                                    type: boolean
                               timeout:
                                 default: 10s
                                 description: The longest wait for an answer.

@@ -18,6 +18,8 @@ import type { LocalNode } from './node.ts';
 export interface PodOptions {
   /** Files of the Secret that the operator names. */
   credentials?: Record<string, string>;
+  /** The values that its headers take from Secrets, by the header's name in lower case. */
+  headers?: Record<string, string>;
   env?: Record<string, string>;
   nodeFlags?: string[];
   /** The folder with the built runtime. By default this checkout's. */
@@ -64,10 +66,10 @@ export class LocalPod {
   #child: ChildProcess | undefined;
 
   constructor(setup: PodSetup) {
-    const { root, config, key, credentials = {} } = setup;
-    const files = Object.entries(credentials).map(
-      ([name, text]) => [join(RUNTIME_PATHS.credentials, name), text] as const,
-    );
+    const { root, config, key, credentials = {}, headers = {} } = setup;
+    const filesIn = (folder: string, texts: Record<string, string>): (readonly [string, string])[] =>
+      Object.entries(texts).map(([name, text]) => [join(folder, name), text]);
+    const files = [...filesIn(RUNTIME_PATHS.credentials, credentials), ...filesIn(RUNTIME_PATHS.headers, headers)];
     for (const [path, text] of [
       [RUNTIME_PATHS.config, JSON.stringify(config)],
       [RUNTIME_PATHS.key, key],

@@ -82,13 +82,59 @@ export const MqttSink = z.strictObject({
   retain: z.boolean().default(false).describe('Whether the broker retains the last message.'),
 });
 
+const SecretKeyRef = SecretRef.extend({
+  key: z
+    .string()
+    .max(253)
+    .regex(/^[-._a-zA-Z0-9]+$/, { error: 'must be letters, digits, "-", "_" and "."' })
+    .describe('The key to read.'),
+});
+
+const HttpHeader = exactlyOneOf(
+  z.strictObject({
+    name: z
+      .string()
+      .max(128)
+      .regex(/^[A-Za-z0-9][-A-Za-z0-9_.]*$/, { error: 'is not a valid name for a header' })
+      .describe("The header's name."),
+    value: z
+      .string()
+      .max(8192)
+      .regex(/^[ -~]*$/, { error: 'must be one line of ASCII' })
+      .optional()
+      .describe('Its value, taken as it is written.'),
+    valueFrom: z
+      .strictObject({ secretKeyRef: SecretKeyRef.describe('A key of a Secret.') })
+      .optional()
+      .describe('Where to read its value.'),
+  }),
+  ['value', 'valueFrom'],
+);
+
+const HttpStatuses = z.array(z.int().min(300).max(599)).max(32);
+
+const GiveUp = z.strictObject({
+  attempts: z.int().min(1).max(10_000).default(10).describe('How many such answers an event may get.'),
+  statuses: HttpStatuses.default([500]).describe('The statuses that count. Any other is waited out.'),
+  unanswered: z.boolean().default(false).describe('Whether a request counts that connects, and gets no answer.'),
+});
+
 export const HttpSink = z.strictObject({
   url: z
     .string()
     .max(2048)
     .regex(/^https?:\/\/[^\s/]+/, { error: 'must be a URL that starts with http:// or https://' })
-    .describe('Where to POST.'),
-  mode: z.enum(['Binary', 'Structured', 'Batch']).default('Binary').describe('The CloudEvents content mode.'),
+    .describe('Where to send. In its path and query, {ATTRIBUTE} and {data.PATH} are placeholders.'),
+  method: z.enum(['POST', 'PUT', 'PATCH']).optional().describe('POST by default.'),
+  mode: z
+    .enum(['Binary', 'Structured', 'Batch', 'Data'])
+    .default('Binary')
+    .describe('The CloudEvents content mode, or Data for the bare payload.'),
+  headers: z.array(HttpHeader).max(32).optional().describe("More headers, which go only to the url's origin."),
+  acceptStatuses: HttpStatuses.optional().describe('Statuses besides 2xx that mean delivered, such as 303 or 409.'),
+  giveUp: GiveUp.optional().describe(
+    'Fails an event that the server keeps failing on. Absent, it holds up its stream.',
+  ),
   timeout: Duration.default('10s').describe('The longest wait for an answer.'),
   secretRef: SecretRef.optional().describe(
     'Credentials, under any of the keys token, username, password, ca.crt, tls.crt and tls.key.',
@@ -98,7 +144,7 @@ export const HttpSink = z.strictObject({
 export const Sink = exactlyOneOf(
   z.strictObject({
     mqtt: MqttSink.optional().describe("Publishes each event's bare data."),
-    http: HttpSink.optional().describe('POSTs CloudEvents.'),
+    http: HttpSink.optional().describe('Sends CloudEvents, or their bare data.'),
     log: z.strictObject({}).optional().describe("Writes each event to the pod's log."),
   }),
   ['mqtt', 'http', 'log'],

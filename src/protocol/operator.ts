@@ -13,6 +13,8 @@ export const RUNTIME_PATHS = {
   key: '/etc/headwater/key/key',
   /** The Secret that a source or sink names, one file for each key. */
   credentials: '/etc/headwater/credentials',
+  /** The values that an HTTP sink's headers take from Secrets, one file for each header. */
+  headers: '/etc/headwater/headers',
   /** An `emptyDir`, or a claim that the instance's pods on one node share. */
   data: '/var/lib/headwater',
 } as const;

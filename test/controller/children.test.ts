@@ -79,3 +79,18 @@ test('names that differ only past the length limit, or by a dot, stay apart and 
   expect(new Set(names).size).toBe(names.length);
   for (const name of names) expect(name).toMatch(/^[a-z][-a-z0-9]{0,61}[a-z0-9]$/);
 });
+
+test("a header's Secret is mounted, one key to a file", () => {
+  const headers = [
+    { name: 'X-Plant', value: 'a' },
+    { name: 'X-Key', valueFrom: { secretKeyRef: { name: 'api', key: 'key' } } },
+  ];
+  const pod = podOf({ function: undefined, sink: { http: { url: 'http://api/', headers } } });
+  const sources = [{ secret: { name: 'api', items: [{ key: 'key', path: 'x-key' }] } }];
+  expect(pod.volumes).toContainEqual({ name: 'headers', projected: { sources } });
+  expect(pod.containers[0].volumeMounts).toContainEqual({
+    name: 'headers',
+    mountPath: '/etc/headwater/headers',
+    readOnly: true,
+  });
+});

@@ -12,6 +12,8 @@ import { tool } from '../../lab/tools/toolchain.ts';
 export const BATCH = { 'content-type': 'application/cloudevents-batch+json' };
 
 export interface Received {
+  method: string;
+  url: string;
   headers: IncomingHttpHeaders;
   body: Buffer;
 }
@@ -31,7 +33,7 @@ export class Collector {
   readonly server: Server = createServer(async (request, response) => {
     const body = await buffer(request).catch(() => undefined);
     if (!body) return;
-    const received = { headers: request.headers, body };
+    const received = { method: request.method, url: request.url, headers: request.headers, body };
     const reply = await this.reply(received);
     if (reply.status < 300) this.requests.push(received);
     if (reply.status < 300 && request.headers['content-type']?.startsWith('application/cloudevents')) {

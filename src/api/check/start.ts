@@ -3,6 +3,7 @@ import type { Operator, StreamAppSpec } from '../spec.ts';
 import type { StreamApp } from '../streamapp.ts';
 import { codeFindings } from './code.ts';
 import type { Finding } from './finding.ts';
+import { httpFindings } from './http.ts';
 import { kubernetesFindings, metadataFindings, storageClassFindings } from './kubernetes.ts';
 import { limitFindings, sizeFindings } from './limits.ts';
 import { processFindings } from './process.ts';
@@ -26,6 +27,7 @@ export function specFindings(spec: StreamAppSpec): Finding[] {
       ...kubernetesFindings(operator),
       ...processFindings(operator),
       ...limitFindings(operator),
+      ...httpFindings(operator),
     ];
     const named = findings.map((one) => ({ ...one, message: `operator "${operator.name}": ${one.message}` }));
     return under(named, 'operators', index);

@@ -1,6 +1,7 @@
 import { dirname } from 'node:path/posix';
 import type { V1Container, V1EnvVar, V1ResourceRequirements, V1Volume, V1VolumeMount } from '@kubernetes/client-node';
 import type { ContainerBody } from '../../api/bodies.ts';
+import { headerFile, type HttpHeader } from '../../api/http-sink.ts';
 import type { Operator } from '../../api/spec.ts';
 import { parseQuantity, type Quantity } from '../../api/units.ts';
 import {
@@ -57,7 +58,17 @@ export function runtimeMounts({ operator, claim }: PodPlan, configMap: string, k
     ...(credentials
       ? [mounted('credentials', RUNTIME_PATHS.credentials, { secret: { secretName: credentials.name } })]
       : []),
+    ...headerMounts(sink?.http?.headers),
   ];
+}
+
+/** Files, and not variables, so that a changed Secret takes effect with no restart. */
+function headerMounts(headers: readonly HttpHeader[] = []): Mount[] {
+  const sources = headers.flatMap((header) => {
+    const ref = header.valueFrom?.secretKeyRef;
+    return ref ? [{ secret: { name: ref.name, items: [{ key: ref.key, path: headerFile(header) }] } }] : [];
+  });
+  return sources.length > 0 ? [mounted('headers', RUNTIME_PATHS.headers, { projected: { sources } })] : [];
 }
 
 /** The volumes of whichever container runs the user's code. */

@@ -9,6 +9,7 @@ export interface Surroundings {
   pod: Pod;
   lookup: LookupFunction;
   credentialsDirectory: string;
+  headersDirectory: string;
 }
 
 interface Preparable {

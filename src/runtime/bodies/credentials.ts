@@ -8,12 +8,14 @@ export interface Credentials {
   tls: { ca: string | undefined; cert: string | undefined; key: string | undefined };
 }
 
-/** Reads a mounted Secret. The line break that an editor or `echo` leaves at the end of a value is not part of it. */
+/** Reads a key of a mounted Secret. The line break that an editor or `echo` leaves at its end is not part of it. */
+export function readSecretKey(directory: string, name: string): string | undefined {
+  const file = join(directory, name);
+  return existsSync(file) ? readFileSync(file, 'utf8').replace(/^\uFEFF|[\r\n]+$/g, '') : undefined;
+}
+
 export function readCredentials(directory: string): Credentials {
-  const read = (name: string): string | undefined => {
-    const file = join(directory, name);
-    return existsSync(file) ? readFileSync(file, 'utf8').replace(/^\uFEFF|[\r\n]+$/g, '') : undefined;
-  };
+  const read = (name: string): string | undefined => readSecretKey(directory, name);
   return {
     token: read('token'),
     username: read('username'),
@@ -25,8 +27,12 @@ export function readCredentials(directory: string): Credentials {
 const REREAD_MS = 5000;
 
 /** For callers that ask at every event. The kubelet updates the files when the Secret changes. */
+export function reread<Value>(read: () => Value): () => Value {
+  let value = read();
+  setInterval(() => (value = read()), REREAD_MS).unref();
+  return () => value;
+}
+
 export function currentCredentials(directory: string): () => Credentials {
-  let credentials = readCredentials(directory);
-  setInterval(() => (credentials = readCredentials(directory)), REREAD_MS).unref();
-  return () => credentials;
+  return reread(() => readCredentials(directory));
 }

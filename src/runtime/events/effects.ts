@@ -100,6 +100,10 @@ export interface Effects {
   serviceSeconds?: number;
 }
 
+export function isShed({ rank }: StreamEvent, { throughputPercent }: ProcessingSettings): boolean {
+  return rank * 100 >= throughputPercent * RANKS;
+}
+
 interface Lane {
   outlet: Outlet;
   /** Runs of events, each of about BATCH_BYTES at most. */
@@ -125,7 +129,7 @@ export class EffectsBuilder {
   admit(event: StreamEvent): boolean {
     this.tally.received++;
     this.tally.receivedBytes += payloadBytes(event.payload);
-    if (event.rank * 100 < this.#settings.throughputPercent * RANKS) return true;
+    if (!isShed(event, this.#settings)) return true;
     this.tally.shed++;
     return false;
   }
