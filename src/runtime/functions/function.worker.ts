@@ -2,46 +2,66 @@
 import { parentPort } from 'node:worker_threads';
 import type { Job } from '../events/job.ts';
 import type { Change, Failure } from '../events/effects.ts';
+import { LeakDetector } from './memory.ts';
 import { failureOf, loadModule, type UserModule } from './module.ts';
 import { type Result, Runner, type Strike } from './runner.ts';
 import { State } from './state.ts';
 
 export type Request =
   | { type: 'load'; code: string }
-  | { type: 'restore'; entries: Change[]; maxStateBytes: number; retries: number; progress: Int32Array }
+  /** Starts from empty state, which each `restore` then adds a part to. */
+  | { type: 'reset'; maxStateBytes: number; retries: number; progress: Int32Array }
+  | { type: 'restore'; entries: Change[] }
   | { type: 'job'; job: Job; strike: Strike | undefined };
 
 export type Response =
-  | { type: 'loaded' }
+  | { type: 'done' }
   | { type: 'result'; result: Result }
   /** The request could not be met. */
   | { type: 'broken'; failure: Failure }
   /** The user's code threw outside any call. */
-  | { type: 'stray'; failure: Failure };
+  | { type: 'stray'; failure: Failure }
+  /** The thread holds too much memory, and should get no more jobs. */
+  | { type: 'leak'; failure: Failure };
+
+/** The user's own timers and sockets can leak while no job comes. */
+const LEAK_CHECK_MS = 250;
 
 let userModule: UserModule | undefined;
+let state: State | undefined;
 let runner: Runner | undefined;
+let leaks: LeakDetector | undefined;
 
 function respond(response: Response, givenAway?: ArrayBuffer[]): void {
   parentPort?.postMessage(response, givenAway);
 }
 
+function checkForLeak(): void {
+  const failure = leaks?.check();
+  if (!failure) return;
+  leaks = undefined;
+  respond({ type: 'leak', failure });
+}
+
 async function serve(request: Request): Promise<void> {
   if (request.type === 'load') {
     userModule = await loadModule(request.code);
-    respond({ type: 'loaded' });
-  } else if (request.type === 'restore' && userModule) {
-    runner = new Runner(
-      userModule,
-      new State(request.entries, request.maxStateBytes),
-      request.retries,
-      request.progress,
-    );
+    leaks = new LeakDetector();
+    setInterval(checkForLeak, LEAK_CHECK_MS).unref();
+    respond({ type: 'done' });
+  } else if (request.type === 'reset' && userModule) {
+    state = new State([], request.maxStateBytes);
+    runner = new Runner(userModule, state, request.retries, request.progress);
+    respond({ type: 'done' });
+  } else if (request.type === 'restore' && state) {
+    state.restore(request.entries);
+    respond({ type: 'done' });
   } else if (request.type === 'job' && runner) {
     const result = await runner.run(request.job, request.strike);
     const buffers = result.effects.batches
       .map(({ bytes }) => bytes.buffer)
       .filter((each) => each instanceof ArrayBuffer);
+    checkForLeak();
     respond({ type: 'result', result }, buffers);
   }
 }

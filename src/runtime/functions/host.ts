@@ -6,6 +6,8 @@ import { undone } from '../bodies/delivery.ts';
 import { monotonicMs } from '../clock.ts';
 import type { Job } from '../events/job.ts';
 import type { Failure, Effects } from '../events/effects.ts';
+import { stateParts } from '../log/checkpoint.ts';
+import type { Request } from './function.worker.ts';
 import { PROGRESS, type Strike } from './runner.ts';
 import { Thread } from './thread.ts';
 
@@ -27,15 +29,19 @@ export class FunctionHost implements ProcessorBody, Processor {
   dueMs = Infinity;
   readonly #config: FunctionBody;
   readonly #timeoutMs: number;
+  readonly #loadTimeoutMs: number;
   readonly #onProblem: (failure: Failure) => void;
   /** By the job's stream. */
   readonly #strikes = new Map<string | undefined, Strike>();
   #committed: Committed = { state: new Map() };
   #thread: Thread | undefined;
+  /** The thread whose state is the committed one. */
+  #restored: Thread | undefined;
 
   constructor(config: FunctionBody, onProblem: (failure: Failure) => void) {
     this.#config = config;
     this.#timeoutMs = parseSeconds(config.timeout) * 1e3;
+    this.#loadTimeoutMs = Math.max(this.#timeoutMs, MIN_LOAD_TIMEOUT_MS);
     this.#onProblem = onProblem;
   }
 
@@ -45,24 +51,22 @@ export class FunctionHost implements ProcessorBody, Processor {
 
   /** Starts a thread with the code in it. Returns false, having reported why, if the code does not load. */
   async load(): Promise<boolean> {
+    // The last thread's memory is free only once it has ended.
+    await this.end();
     const thread = new Thread(this.#onProblem);
-    const answer = await thread.ask(
-      { type: 'load', code: this.#config.code },
-      Math.max(this.#timeoutMs, MIN_LOAD_TIMEOUT_MS),
-    );
+    const answer = await thread.ask({ type: 'load', code: this.#config.code }, this.#loadTimeoutMs);
     if (answer.type === 'broken') {
       this.#onProblem({ ...answer.failure, message: `the code does not load: ${answer.failure.message}` });
       return false;
     }
     this.#thread = thread;
-    this.#restore();
     return (this.isReady = true);
   }
 
   open(committed: Committed): Processor {
     this.#committed = committed;
     this.#strikes.clear();
-    this.#restore();
+    this.#restored = undefined;
     // A first job, with no events, finds out when the next timer is due.
     this.dueMs = 0;
     return this;
@@ -72,6 +76,10 @@ export class FunctionHost implements ProcessorBody, Processor {
     const thread = this.#thread;
     if (!thread || thread.isBroken) {
       if (!(await this.load())) await pause(RELOAD_MS, stop);
+      return undone(job);
+    }
+    if (this.#restored !== thread) {
+      if (!(await this.#restore(thread))) await pause(RELOAD_MS, stop);
       return undone(job);
     }
     const startMs = monotonicMs();
@@ -94,15 +102,23 @@ export class FunctionHost implements ProcessorBody, Processor {
     await this.#thread?.end();
   }
 
-  #restore(): void {
+  /** Copies the committed state to the thread, a part at a time. Returns false, having reported why, if it cannot. */
+  async #restore(thread: Thread): Promise<boolean> {
+    for (const request of this.#restoreRequests(thread)) {
+      if (thread.isBroken) return false;
+      const answer = await thread.ask(request, this.#loadTimeoutMs);
+      if (answer.type !== 'broken') continue;
+      this.#onProblem({ message: `the state does not load: ${answer.failure.message}` });
+      return false;
+    }
+    this.#restored = thread;
+    return true;
+  }
+
+  *#restoreRequests({ progress }: Thread): Generator<Request> {
     const { maxStateBytes, retries } = this.#config;
-    this.#thread?.tell({
-      type: 'restore',
-      entries: [...this.#committed.state.values()],
-      maxStateBytes: parseQuantity(maxStateBytes),
-      retries,
-      progress: this.#thread.progress,
-    });
+    yield { type: 'reset', maxStateBytes: parseQuantity(maxStateBytes), retries, progress };
+    for (const entries of stateParts(this.#committed.state.values())) yield { type: 'restore', entries };
   }
 }
 

@@ -17,6 +17,11 @@ export class State {
 
   constructor(entries: Iterable<Change>, maxBytes: number) {
     this.#maxBytes = maxBytes;
+    this.restore(entries);
+  }
+
+  /** Adds entries that are committed already. They count as no change, and may pass the cap. */
+  restore(entries: Iterable<Change>): void {
     for (const entry of entries) this.#put(entry[0], entry);
   }
 

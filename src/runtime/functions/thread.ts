@@ -3,16 +3,18 @@ import { formatSeconds } from '../../api/units.ts';
 import { monotonicMs } from '../clock.ts';
 import type { Failure } from '../events/effects.ts';
 import type { Request, Response } from './function.worker.ts';
+import { MAX_OLD_HEAP_MIB, watchJobMemory } from './memory.ts';
 import { PROGRESS } from './runner.ts';
 import { lineInProgress } from './stack-sampler.ts';
 
-const MIB = 1024 * 1024;
-const MAX_HEAP_MIB = 1024;
 const YOUNG_HEAP_MIB = 3;
 
-export type Answer = Exclude<Response, { type: 'stray' }>;
+/** A loop fills about a megabyte of new memory a millisecond. Most jobs are over before the first look. */
+const WATCH_MS = 10;
 
-/** A function's thread, from the outside. It is ended if a call hangs, and is of no use once it is broken. */
+export type Answer = Exclude<Response, { type: 'stray' | 'leak' }>;
+
+/** A function's thread, from the outside. It is ended if a call hangs or it leaks, and is of no use once it is broken. */
 export class Thread {
   readonly progress = new Int32Array(new SharedArrayBuffer(3 * Int32Array.BYTES_PER_ELEMENT));
   isBroken = false;
@@ -20,11 +22,8 @@ export class Thread {
   #settle: ((answer: Answer) => void) | undefined;
 
   constructor(onStray: (failure: Failure) => void) {
-    // A function that hoards memory should end its thread, and not bring the whole container to its limit.
-    const limitMib = (process.constrainedMemory() || Infinity) / MIB;
-    const maxOldGenerationSizeMb = Math.min(MAX_HEAP_MIB, limitMib / 2);
     this.#worker = new Worker(new URL('function.worker.js', import.meta.url), {
-      resourceLimits: { maxOldGenerationSizeMb, maxYoungGenerationSizeMb: YOUNG_HEAP_MIB },
+      resourceLimits: { maxOldGenerationSizeMb: MAX_OLD_HEAP_MIB, maxYoungGenerationSizeMb: YOUNG_HEAP_MIB },
     });
     const onEnd = (message: string): void => {
       if (!this.isBroken && !this.#settle) onStray({ message });
@@ -34,34 +33,39 @@ export class Thread {
     this.#worker.on('exit', (code) => onEnd(`the function called process.exit(${code})`));
     this.#worker.on('message', (response: Response) => {
       if (response.type === 'stray') onStray(response.failure);
-      else if (response.type === 'broken') this.#break(response.failure);
+      else if (response.type === 'leak') {
+        onStray(response.failure);
+        // A job that is under way is let finish, so that no event is blamed.
+        this.isBroken = true;
+        if (!this.#settle) void this.end();
+      } else if (response.type === 'broken') this.#break(response.failure);
       else this.#settle?.(response);
     });
-  }
-
-  tell(request: Request): void {
-    this.#worker.postMessage(request);
   }
 
   /** `timeoutMs` is for each call of the function, however many the request makes. */
   ask(request: Request, timeoutMs: number): Promise<Answer> {
     let calls = this.#calls();
     let sinceMs = monotonicMs();
+    const checkMemory = request.type === 'job' ? watchJobMemory() : undefined;
     const watch = (): void => {
-      if (this.#calls() !== calls) [calls, sinceMs] = [this.#calls(), monotonicMs()];
+      const failure = checkMemory?.();
+      if (failure) this.#break(failure);
+      else if (this.#calls() !== calls) [calls, sinceMs] = [this.#calls(), monotonicMs()];
       else if (monotonicMs() - sinceMs > timeoutMs) {
         sinceMs = Infinity;
         void this.#breakOff(calls, timeoutMs);
       }
     };
-    this.tell(request);
-    const watchdog = setInterval(watch, Math.min(timeoutMs / 4, 250));
+    this.#worker.postMessage(request);
+    const watchdog = setInterval(watch, WATCH_MS);
     return new Promise((resolve) => {
       // V8 puts a function literal that is assigned straight to a property in its old generation, where it would
       // hold the answer's buffers until a full collection.
       const settle = (answer: Answer): void => {
         clearInterval(watchdog);
         this.#settle = undefined;
+        if (this.isBroken) void this.end();
         resolve(answer);
       };
       this.#settle = settle;
