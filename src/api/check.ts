@@ -1,6 +1,7 @@
 import { fieldProblems } from './check/fields.ts';
 import type { Finding } from './check/finding.ts';
 import { nameProblems, shapeProblems } from './check/graph.ts';
+import { partitionWarnings } from './check/partition.ts';
 import { appFindings, specFindings } from './check/start.ts';
 import { warnings } from './check/warnings.ts';
 import { LIMITS } from './names.ts';
@@ -54,5 +55,6 @@ export function checkStreamApp(value: unknown): Parsed<StreamApp> {
 
 /** What is doubtful in a spec that has passed a check, and whatever would keep it from starting. Paths start at `spec`. */
 export function warningsOf(spec: StreamAppSpec): Problem[] {
-  return [...[...warnings(spec)].map(inSpec), ...specFindings(spec).map(({ path, message }) => ({ path, message }))];
+  const doubtful = [...warnings(spec), ...partitionWarnings(spec)].map(inSpec);
+  return [...doubtful, ...specFindings(spec).map(({ path, message }) => ({ path, message }))];
 }

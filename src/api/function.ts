@@ -23,7 +23,7 @@ export type Delay = number | string;
 export interface FunctionContext<Value = unknown> {
   /** Emits one more event. It inherits from the input whatever is not given. */
   emit(data: unknown, attributes?: { type?: string; subject?: string | number; time?: string | number | Date }): void;
-  /** It moves with the operator. */
+  /** It moves with the operator. With `partitionBy`, it and the timers are those of the `partition` alone. */
   state: {
     get(key: Key): Value | undefined;
     set(key: Key, value: Value, options?: { ttl?: Delay }): void;
@@ -34,6 +34,8 @@ export interface FunctionContext<Value = unknown> {
   timers: { set(key: Key, delay: Delay): void; clear(key: Key): void };
   /** The operator that sent the event. A timer has none. */
   from: string | undefined;
+  /** The key that `partitionBy` gave the event, or the event that set the timer. */
+  partition: string | undefined;
   /** The level to work at, from 1. */
   quality: number;
   /** Tells the node's scheduler how good this result was, from 0 to 1. */

@@ -62,14 +62,21 @@ function findOperator({ spec }: StreamApp, name: string): Operator {
 }
 
 function requestFor({ spec }: StreamApp, operator: Operator, level: number | undefined): Omit<TrialRequest, 'inputs'> {
-  const { name, function: body } = operator;
+  const { name, partitionBy, function: body } = operator;
   if (!body)
     throw new InputError(`the operator "${name}" has the body ${bodyKind(operator)}; only a function can be run`);
   const qualityLevels = operator.quality?.levels ?? 1;
   const quality = level ?? qualityLevels;
   if (quality > qualityLevels)
     throw new InputError(`--quality is ${quality}, but the best level of "${name}" is ${qualityLevels}`);
-  return { operator: name, body, quality, qualityLevels, from: spec.streams.find(({ to }) => to === name)?.from ?? '' };
+  return {
+    operator: name,
+    body,
+    partitionBy,
+    quality,
+    qualityLevels,
+    from: spec.streams.find(({ to }) => to === name)?.from ?? '',
+  };
 }
 
 function environment({ env = [] }: Operator): NodeJS.ProcessEnv {

@@ -5,6 +5,7 @@ import type { StreamAppSpec } from '../api/spec.ts';
 import type { TaskPod } from '../graph/compile.ts';
 import { diffGraphs, type GraphDiff } from '../graph/diff.ts';
 import { assignInstances, renameProblems } from '../graph/rename.ts';
+import { rescopeProblems } from '../graph/rescope.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Decision, Note } from '../policy/decision.ts';
 import type { App } from './app.ts';
@@ -76,9 +77,11 @@ export class SpecResolver {
     const latest = { generation, spec, instances, switching: accepted?.switching };
     if (!running || !holdsData(this.#parts.world, app)) return this.#run(app, latest);
 
-    const problems = renameProblems(spec, running);
+    const next = graphOf(latest);
+    const mayHoldState = (instance: string): boolean => app.history.lastReport(instance)?.stateBytes !== 0;
+    const problems = [...renameProblems(spec, running), ...rescopeProblems(spec, running, next, mayHoldState)];
     if (problems.length > 0) return { stalled: problems.map(invalid) };
-    const diff = diffGraphs(running, graphOf(latest));
+    const diff = diffGraphs(running, next);
     if (!needsStaging(diff)) return this.#run(app, latest);
     const edit = await this.#stage(app, latest, diff);
     if (Array.isArray(edit)) return { stalled: edit };

@@ -129,7 +129,7 @@ const InputReport = z.object({
 
 /** Data that a pod has let go of, as a total since its process started. */
 export const Loss = z.object({
-  /** `events` that were dropped, `keys` of state that were discarded, or `records` of the log that could not be read. */
+  /** `events` or `timers` that were dropped, `keys` of state that were discarded, or `records` of the log that could not be read. */
   unit: z.string().max(16),
   /** One word, such as `full`, `expired`, `removed`, `damaged`, `stateVersion` or `superseded`. */
   cause: z.string().max(32),

@@ -4,6 +4,7 @@ import type { FunctionBody } from '../api/bodies.ts';
 export interface TrialRequest {
   operator: string;
   body: FunctionBody;
+  partitionBy?: string;
   quality: number;
   qualityLevels: number;
   /** The sender of each event that names none. */

@@ -4,11 +4,12 @@ import { monotonicMs } from './clock.ts';
 import { DiskMonitor } from './disk-monitor.ts';
 import { Durability } from './durability.ts';
 import { Engine } from './engine.ts';
-import type { Effects, ProcessingSettings } from './events/effects.ts';
+import type { Effects, ProcessingSettings, Tally } from './events/effects.ts';
 import { Intake } from './intake.ts';
 import type { Log } from './log/log.ts';
 import type { Input } from './log/record.ts';
 import { WINDOW_BYTES } from './log/spool.ts';
+import type { Meter } from './meter.ts';
 import type { Pod } from './pod.ts';
 import type { TaskContext } from './task-context.ts';
 import type { FencingToken } from './transport/fencing.ts';
@@ -95,6 +96,7 @@ export class ActiveTask implements TaskContext {
     this.#outbox.commit(effects, input);
     this.#disk.noteWritten(effects.batches.reduce((sum, { bytes }) => sum + bytes.length, 0));
     this.pod.meter.record(effects, settings.quality);
+    if (effects.failure) countUncarried(this.pod.meter, effects.tally, settings);
   }
 
   reroute(): void {
@@ -149,4 +151,11 @@ function beginLog({ config, meter }: Pod, log: Log): void {
   const keys = log.committed.state.size;
   log.begin(config.salvages === undefined ? (config.function?.stateVersion ?? 0) : undefined);
   meter.lose({ unit: 'keys', cause: 'stateVersion', count: keys - log.committed.state.size });
+}
+
+/** Counts the failures that no stream carries, but for the events of an operator with no stream of errors: the controller tells those from `failed`. */
+function countUncarried(meter: Meter, tally: Tally, { outlets }: ProcessingSettings): void {
+  meter.lose({ unit: 'events', cause: 'unrouted', count: tally.unroutedErrors });
+  if (outlets.every(({ carries }) => carries !== 'Errors'))
+    meter.lose({ unit: 'timers', cause: 'failed', count: tally.timersFailed });
 }

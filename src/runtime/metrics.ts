@@ -56,13 +56,18 @@ function addEventMetrics(metrics: Metrics, meter: Meter): void {
   counter('headwater_operator_busy_seconds_total', 'Time for which the operator was at work.', () =>
     meter.busySeconds(),
   );
+  counter(
+    'headwater_operator_wait_seconds_total',
+    'Time that calls spent waiting and not computing, summed over them.',
+    () => meter.waitSeconds,
+  );
   counter('headwater_operator_damaged_records_total', 'Log records that recovery skipped.', () => meter.damagedRecords);
   counter('headwater_operator_syncs_total', 'Syncs of the log to the disk.', () => meter.syncs.count);
   counter('headwater_operator_sync_seconds_total', 'Time that those syncs took.', () => meter.syncs.seconds);
   metrics.counter(
     {
       name: 'headwater_operator_losses_total',
-      help: 'Events dropped, keys of state discarded and log records lost, by unit and cause.',
+      help: 'Events and timers dropped, keys of state discarded and log records lost, by unit and cause.',
       labelNames: ['unit', 'cause'],
     },
     () => {

@@ -22,7 +22,7 @@ const INPUT = {
 
 /** Returns a function that runs one event, or with no data the timers, at a given time. */
 function operator(onEvent, onTimer?, maxStateBytes = 1e6) {
-  const runner = new Runner({ onEvent, onTimer }, new State([], maxStateBytes), 2, new Int32Array(3));
+  const runner = new Runner({ onEvent, onTimer }, new State([], maxStateBytes), { retries: 2 });
   return async (data?: unknown, frozenMs = 1000) => {
     const event = { ...INPUT, bornMs: frozenMs - 30, payload: { format: 'Json' as const, data: JSON.stringify(data) } };
     const slices = data === undefined ? [] : [{ bytes: encodeBatch([event], 0), emittedMs: 0, skip: 0, count: 1 }];
@@ -168,7 +168,7 @@ test('however timers are set, moved and cleared, each fires once, in the order t
 
 test('an event that has hung for the last time is committed before the next is begun', async () => {
   const seen = [];
-  const runner = new Runner({ onEvent: ({ data }) => void seen.push(data) }, new State([], 1e6), 0, new Int32Array(3));
+  const runner = new Runner({ onEvent: ({ data }) => void seen.push(data) }, new State([], 1e6), { retries: 0 });
   const events = ['1', '2'].map((data) => ({ ...INPUT, bornMs: 0, payload: { format: 'Json' as const, data } }));
   const slices = [{ bytes: encodeBatch(events, 0), emittedMs: 0, skip: 0, count: 2 }];
   const strike = { item: 0, attempts: 1, failure: { message: 'it hung' } };

@@ -43,7 +43,7 @@ export const sourceOf =
 export const functionOf = (module: Partial<UserModule>) => (): Body => ({
   isReady: true,
   open({ state }) {
-    const runner = new Runner(module as UserModule, new State(state.values(), 1e6), 0, new Int32Array(3));
+    const runner = new Runner(module as UserModule, new State(state.values(), 1e6), { retries: 0 });
     const processor = {
       concurrency: 1,
       maxEvents: 7,

@@ -5,6 +5,7 @@ import type { FieldPath, Problem } from '../problem.ts';
 import { isManaged, type Operator, type StreamAppSpec } from '../spec.ts';
 import { parseQuantity, parseSeconds } from '../units.ts';
 import { faultOfCode } from './code.ts';
+import { partitionProblems } from './partition.ts';
 import { workloadProblems } from './workload.ts';
 
 const RESERVED_FOLDERS = ['/app', '/etc/headwater', '/var/lib/headwater', '/tmp'];
@@ -19,7 +20,12 @@ export function* fieldProblems(spec: StreamAppSpec): Iterable<Problem> {
     return;
   }
   for (const [index, operator] of spec.operators.entries()) {
-    const problems = [...bodyProblems(operator), ...podProblems(operator), ...workloadProblems(operator, spec)];
+    const problems = [
+      ...bodyProblems(operator),
+      ...partitionProblems(operator),
+      ...podProblems(operator),
+      ...workloadProblems(operator, spec),
+    ];
     for (const { path, message } of problems) {
       yield { path: ['operators', index, ...path], message: `operator "${operator.name}": ${message}` };
     }

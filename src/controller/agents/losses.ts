@@ -21,6 +21,8 @@ const CAUSES: Readonly<Record<string, string>> = {
   expired: 'they were older than its maxAge',
   removed: 'its receiver was removed from the app',
   damaged: 'the log on the disk was damaged',
+  rolledBack: 'its receiver lost the end of its log after acknowledging them',
+  unrouted: 'they failed, and no stream of errors carries their type',
   stateVersion: 'its stateVersion was changed',
   superseded: 'a later pod had started without it',
 };
@@ -56,7 +58,7 @@ function counted({ unit, cause, to, count }: Loss, from: string, { nameOf }: Los
   const place =
     to === undefined ? `at "${from}"` : `on stream ${streamId({ from, to: nameOf(to), carries: 'Output' })}`;
   const detail = `${place}: ${Object.hasOwn(CAUSES, cause) ? (CAUSES[cause] ?? cause) : cause}`;
-  return { reason: unit === 'keys' ? 'StateDiscarded' : 'EventsDropped', unit, count, detail };
+  return { reason: unit === 'keys' || unit === 'records' ? 'StateDiscarded' : 'EventsDropped', unit, count, detail };
 }
 
 const VERBS = { EventsDropped: 'dropped', EventsFailed: 'failed on', EventsShed: 'shed', StateDiscarded: 'discarded' };

@@ -2,7 +2,8 @@
 import type { LookupFunction } from 'node:net';
 import type { Draft } from '../events/event.ts';
 import type { Job, JobLimits } from '../events/job.ts';
-import type { Change, Effects } from '../events/effects.ts';
+import type { Effects } from '../events/effects.ts';
+import type { StateMap } from '../log/state-map.ts';
 import type { Pod } from '../pod.ts';
 
 export interface Surroundings {
@@ -64,7 +65,7 @@ export interface Processor extends JobLimits {
 
 /** The state as it has been committed. It changes with each commit. */
 export interface Committed {
-  readonly state: ReadonlyMap<string, Change>;
+  readonly state: Pick<StateMap, 'get' | 'values'>;
 }
 
 export interface ProcessorBody extends Preparable {

@@ -9,7 +9,8 @@ import { logSink } from './log-sink.ts';
 export async function createBody(surroundings: Surroundings): Promise<Body> {
   const { config, meter } = surroundings.pod;
   const { source, sink } = config;
-  if (config.function) return new FunctionHost(config.function, (failure) => meter.problem(failure));
+  if (config.function)
+    return new FunctionHost(config.function, config.partitionBy, (failure) => meter.problem(failure));
   if (config.container) return new Container(config.container, meter);
   if (source?.generator) return generator(source.generator);
   if (source?.http) return new HttpSource(source.http, surroundings);

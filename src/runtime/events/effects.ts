@@ -67,6 +67,8 @@ const EMPTY_TALLY = {
   emittedBytes: 0,
   /** Emitted, but of a type that no stream carries. */
   unrouted: 0,
+  /** Failed, and of a type that none of the operator's streams of errors carries. */
+  unroutedErrors: 0,
   qualitySum: 0,
 };
 export type Tally = typeof EMPTY_TALLY;
@@ -164,12 +166,13 @@ export class EffectsBuilder {
     const data = `{"error":${JSON.stringify({ operator, ...failure })},"event":${toStructured(event)}}`;
     const id = `${event.id}/${instance}.error`;
     const payload = { format: 'Json', data } as const;
-    this.#route(
+    const isRouted = this.#route(
       { ...event, id, type: ERROR_EVENT_TYPE, attributes: undefined, payload },
       data.length,
       'Errors',
       event.type,
     );
+    if (!isRouted) this.tally.unroutedErrors++;
   }
 
   finish(emittedMs: number, changes: Change[] = []): Effects {

@@ -7,7 +7,8 @@ import { DEFAULT_EVENT_TYPE, outputOf, type StreamEvent } from '../events/event.
 import type { Change, ProcessingSettings, Warning } from '../events/effects.ts';
 import { checkSize, NO_PAYLOAD, payloadBytes, payloadOf, toJson, valueOf } from '../events/payload.ts';
 import { roundedWarning, spreadWarning } from '../events/warnings.ts';
-import { type State, TIMER, VALUE } from './state.ts';
+import { type KeyKind, storedKey } from './keys.ts';
+import type { Transaction } from './transaction.ts';
 
 const MAX_CALL_OUTPUT_BYTES = 16 * 1024 * 1024;
 const MAX_CALL_OUTPUTS = 100_000;
@@ -55,12 +56,14 @@ export function timerCause([, value, dueMs]: Change, id: string, time: string): 
 /** Each part is made when it is asked for, since most calls use few or none. */
 class LazyContext implements Context {
   readonly from: string | undefined;
+  readonly partition: string | undefined;
   readonly quality: number;
   readonly #call: Call;
 
   constructor(call: Call, from: string | undefined, quality: number) {
     this.#call = call;
     this.from = from;
+    this.partition = call.partition;
     this.quality = quality;
   }
 
@@ -85,18 +88,27 @@ export class Call {
   readonly outputs: StreamEvent[] = [];
   readonly context: Context;
   readonly digits = new Digits();
+  readonly partition: string | undefined;
   achievedQuality: number | undefined;
   /** Set by the caller when the function has returned. */
   isOver = false;
   readonly #cause: StreamEvent;
-  readonly #state: State;
+  readonly #transaction: Transaction | undefined;
   readonly #instance: string;
   readonly #nowMs: number;
   #outputBytes = 0;
 
-  constructor(cause: StreamEvent, from: string | undefined, state: State, settings: ProcessingSettings, nowMs: number) {
+  /** With no `transaction`, the function may keep no state. */
+  constructor(
+    { cause, partition }: { cause: StreamEvent; partition?: string },
+    from: string | undefined,
+    transaction: Transaction | undefined,
+    settings: ProcessingSettings,
+    nowMs: number,
+  ) {
     this.#cause = cause;
-    this.#state = state;
+    this.partition = partition;
+    this.#transaction = transaction;
     this.#instance = settings.instance ?? settings.operator;
     this.#nowMs = nowMs;
     this.context = new LazyContext(this, from, settings.quality);
@@ -112,15 +124,15 @@ export class Call {
     return {
       get: (key) => this.#get(key),
       set: (key, value, options) => this.#set(key, value, options),
-      delete: (key) => this.#live().delete(VALUE + keyOf(key)),
-      keys: () => this.#live().valueKeys(this.#nowMs),
+      delete: (key) => this.#live().delete(this.#key('Value', key)),
+      keys: () => this.#live().state.valueKeys(this.#nowMs, this.partition),
     };
   }
 
   timersApi(): Context['timers'] {
     return {
       set: (key, delayMs) => this.#setTimer(key, delayMs),
-      clear: (key) => this.#live().delete(TIMER + keyOf(key)),
+      clear: (key) => this.#live().delete(this.#key('Timer', key)),
     };
   }
 
@@ -130,7 +142,7 @@ export class Call {
   }
 
   emit(data: unknown, { type, subject, time }: Parameters<Context['emit']>[1] = {}): void {
-    this.#live();
+    this.#checkLive();
     const payload = payloadOf(data, this.digits);
     if (payload.format === 'Text') this.digits.inspect(payload.data);
     if (typeof subject === 'string') this.digits.inspect(subject);
@@ -149,30 +161,40 @@ export class Call {
     this.outputs.push(outputOf(this.#cause, this.#instance, this.outputs.length, draft));
   }
 
-  #live(): State {
+  #checkLive(): void {
     if (this.isOver) throw new Error('the context was used after its call had returned; await the work that uses it');
-    return this.#state;
+  }
+
+  #live(): Transaction {
+    this.#checkLive();
+    if (this.#transaction) return this.#transaction;
+    throw new Error('with a concurrency above 1, a function has state and timers only if the operator has partitionBy');
+  }
+
+  #key(kind: KeyKind, key: unknown): string {
+    return storedKey(kind, this.partition, keyOf(key));
   }
 
   #get(key: unknown): unknown {
-    const json = this.#live().get(VALUE + keyOf(key), this.#nowMs);
+    const json = this.#live().state.get(this.#key('Value', key), this.#nowMs);
     return json === undefined ? undefined : this.digits.parse(json);
   }
 
   #set(key: unknown, value: unknown, options: unknown): void {
     if (value === undefined) {
-      this.#live().delete(VALUE + keyOf(key));
+      this.#live().delete(this.#key('Value', key));
       return;
     }
     const ttl = typeof options === 'object' && options !== null ? ttlOption(options) : options;
-    this.#live().set(VALUE + keyOf(key), toJson(value, this.digits), ttl === undefined ? 0 : this.#dueMs('ttl', ttl));
+    const dueMs = ttl === undefined ? 0 : this.#dueMs('ttl', ttl);
+    this.#live().set(this.#key('Value', key), toJson(value, this.digits), dueMs);
   }
 
   #setTimer(key: unknown, delayMs: unknown): void {
     const { source, type, subject, bornMs, rank } = this.#cause;
     const ageMs = Math.round((this.#nowMs - bornMs) * 1e3) / 1e3;
     this.#live().set(
-      TIMER + keyOf(key),
+      this.#key('Timer', key),
       JSON.stringify([source, type, subject, ageMs, rank]),
       this.#dueMs('delayMs', delayMs),
     );

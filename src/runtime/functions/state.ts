@@ -1,36 +1,49 @@
 import { type Change, changeBytes } from '../events/effects.ts';
+import { StateMap } from '../log/state-map.ts';
 import { Deadlines } from './deadlines.ts';
+import { parseKey } from './keys.ts';
 
-/** Values and timers share one map, told apart by the first letter of their keys. */
-export const VALUE = 'v';
-export const TIMER = 't';
-
-/** A function's working copy of its state. A call's changes can be undone until the next call begins. */
+/** A function's working copy of its values and timers, by stored key. Calls change it through a `Transaction`. */
 export class State {
   readonly #maxBytes: number;
-  readonly #entries = new Map<string, Change>();
+  readonly #entries = new StateMap();
   /** It may also hold entries that have since been replaced. */
   readonly #deadlines = new Deadlines();
-  readonly #touched = new Set<string>();
-  readonly #undo: [string, Change | undefined][] = [];
-  #bytes = 0;
+  /** The stored keys of each partition. It costs memory, so it is made only when a function lists its keys. */
+  #byPartition: Map<string, Set<string>> | undefined;
 
   constructor(entries: Iterable<Change>, maxBytes: number) {
     this.#maxBytes = maxBytes;
     this.restore(entries);
   }
 
-  /** Adds entries that are committed already. They count as no change, and may pass the cap. */
+  /** Adds entries that are committed already. They may pass the cap. */
   restore(entries: Iterable<Change>): void {
-    for (const entry of entries) this.#put(entry[0], entry);
+    for (const entry of entries) this.put(entry[0], entry);
   }
 
-  /** The timer or expiring value that is due first. */
+  /** The timer or expiring value that is due first, of those that are not claimed. */
   get next(): Change | undefined {
-    const isCurrent = (entry: Change): boolean => this.#entries.get(entry[0]) === entry;
-    if (this.#deadlines.size > 2 * this.#entries.size + 64) this.#deadlines.keepOnly(isCurrent);
-    while (this.#deadlines.first && !isCurrent(this.#deadlines.first)) this.#deadlines.removeFirst();
+    if (this.#deadlines.size > 2 * this.#entries.size + 64) this.#deadlines.keepOnly((entry) => this.isCurrent(entry));
+    while (this.#deadlines.first && !this.isCurrent(this.#deadlines.first)) this.#deadlines.removeFirst();
     return this.#deadlines.first;
+  }
+
+  /** Takes `next` if it is due. The entry stays in the state, for the caller to delete. */
+  claimDue(nowMs: number): Change | undefined {
+    const entry = this.next;
+    if (!entry || entry[2] > nowMs) return undefined;
+    this.#deadlines.removeFirst();
+    return entry;
+  }
+
+  /** Whether a timer or expiring value has been neither replaced nor deleted. */
+  isCurrent(entry: Change): boolean {
+    return this.#entries.get(entry[0]) === entry;
+  }
+
+  entry(key: string): Change | undefined {
+    return this.#entries.get(key);
   }
 
   get(key: string, nowMs: number): string | undefined {
@@ -38,52 +51,47 @@ export class State {
     return entry && (entry[2] === 0 || entry[2] > nowMs) ? (entry[1] ?? undefined) : undefined;
   }
 
-  valueKeys(nowMs: number): string[] {
-    const keys = [...this.#entries.keys()];
-    return keys.filter((key) => key.startsWith(VALUE) && this.get(key, nowMs) !== undefined).map((key) => key.slice(1));
+  /** The keys of a partition's values, as the function knows them. */
+  valueKeys(nowMs: number, partition?: string): string[] {
+    const keys: string[] = [];
+    for (const stored of partition === undefined ? this.#entries.keys() : this.#keysOf(partition)) {
+      const parsed = parseKey(stored);
+      if (parsed?.kind !== 'Value' || parsed.partition !== partition) continue;
+      if (this.get(stored, nowMs) !== undefined) keys.push(parsed.key);
+    }
+    return keys;
   }
 
-  set(key: string, value: string, dueMs: number): void {
-    const entry: Change = [key, value, dueMs];
-    const growth = changeBytes(entry) - changeBytes(this.#entries.get(key));
-    if (growth > 0 && this.#bytes + growth > this.#maxBytes) {
+  /** Throws if the entry would take the state past its cap. */
+  checkRoom(entry: Change): void {
+    const growth = changeBytes(entry) - changeBytes(this.#entries.get(entry[0]));
+    if (growth > 0 && this.#entries.bytes + growth > this.#maxBytes) {
       throw new RangeError(
         `the state would pass ${this.#maxBytes} bytes; delete keys, give them a ttl, or raise maxStateBytes`,
       );
     }
-    this.#change(key, entry);
   }
 
-  delete(key: string): void {
-    if (this.#entries.has(key)) this.#change(key, undefined);
-  }
-
-  beginCall(): void {
-    if (this.#undo.length > 0) this.#undo.length = 0;
-  }
-
-  undoCall(): void {
-    for (let step; (step = this.#undo.pop());) this.#put(...step);
-  }
-
-  /** What has changed since this was last asked. */
-  takeChanges(): Change[] {
-    const changes = Array.from(this.#touched, (key): Change => this.#entries.get(key) ?? [key, null, 0]);
-    this.#touched.clear();
-    this.beginCall();
-    return changes;
-  }
-
-  #change(key: string, entry: Change | undefined): void {
-    this.#undo.push([key, this.#entries.get(key)]);
-    this.#touched.add(key);
-    this.#put(key, entry);
-  }
-
-  #put(key: string, entry: Change | undefined): void {
-    this.#bytes += changeBytes(entry) - changeBytes(this.#entries.get(key));
-    if (entry) this.#entries.set(key, entry);
-    else this.#entries.delete(key);
+  put(key: string, entry: Change | undefined): void {
+    const { size } = this.#entries;
+    this.#entries.apply(entry ?? [key, null, 0]);
     if (entry && entry[2] > 0) this.#deadlines.add(entry);
+    if (this.#byPartition && size !== this.#entries.size) index(this.#byPartition, key, entry !== undefined);
   }
+
+  #keysOf(partition: string): Iterable<string> {
+    if (!this.#byPartition) {
+      this.#byPartition = new Map();
+      for (const key of this.#entries.keys()) index(this.#byPartition, key, true);
+    }
+    return this.#byPartition.get(partition) ?? [];
+  }
+}
+
+function index(byPartition: Map<string, Set<string>>, key: string, isPresent: boolean): void {
+  const partition = parseKey(key)?.partition;
+  if (partition === undefined) return;
+  const keys = byPartition.get(partition) ?? new Set();
+  if (isPresent) byPartition.set(partition, keys.add(key));
+  else if (keys.delete(key) && keys.size === 0) byPartition.delete(partition);
 }

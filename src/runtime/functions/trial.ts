@@ -10,7 +10,7 @@ import { childrenOf } from '../events/json-text.ts';
 import { addTally, emptyTally, type Failure } from '../events/effects.ts';
 import { CommittedState } from '../log/committed-state.ts';
 import { FunctionHost } from './host.ts';
-import { TIMER } from './state.ts';
+import { parseKey } from './keys.ts';
 
 const NEVER = new AbortController().signal;
 
@@ -56,7 +56,7 @@ class Trial {
   constructor(request: TrialRequest, tell: (message: TrialMessage) => void) {
     this.#request = request;
     this.#tell = tell;
-    this.#host = new FunctionHost(request.body, (failure) => this.#report(failure));
+    this.#host = new FunctionHost(request.body, request.partitionBy, (failure) => this.#report(failure));
   }
 
   async run(inputs: Input[]): Promise<void> {
@@ -68,7 +68,7 @@ class Trial {
       if (input.draft.time !== undefined) await this.#advanceTo(Date.parse(input.draft.time));
       await this.#feed(input);
     }
-    const timers = [...this.#committed.state.values()].filter(([key]) => key.startsWith(TIMER));
+    const timers = [...this.#committed.state.values()].filter(([key]) => parseKey(key)?.kind === 'Timer');
     await this.#advanceTo(timers.reduce((latest, [, , dueMs]) => Math.max(latest, dueMs), this.#nowMs));
     await this.#host.end();
     const { received, emitted, filtered, failed, timersFailed } = this.#tally;

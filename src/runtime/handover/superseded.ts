@@ -1,4 +1,4 @@
-import { TIMER, VALUE } from '../functions/state.ts';
+import { parseKey } from '../functions/keys.ts';
 import type { Log } from '../log/log.ts';
 import type { Meter } from '../meter.ts';
 
@@ -9,6 +9,6 @@ export function countSuperseded({ committed }: Log, meter: Meter): void {
     meter.lose({ unit: 'events', cause: 'superseded', to: route.to, count: end.seq - head.seq });
   }
   let count = 0;
-  for (const key of committed.state.keys()) if (key.startsWith(VALUE) || key.startsWith(TIMER)) count++;
+  for (const key of committed.state.keys()) if (parseKey(key)) count++;
   meter.lose({ unit: 'keys', cause: 'superseded', count });
 }

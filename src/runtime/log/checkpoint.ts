@@ -7,6 +7,7 @@ import { type Change, changeBytes } from '../events/effects.ts';
 import type { CommittedState } from './committed-state.ts';
 import type { RecordHead } from './record.ts';
 import type { Segment } from './segment.ts';
+import { StateMap } from './state-map.ts';
 
 const PART_BYTES = 64 * 1024;
 
@@ -30,7 +31,7 @@ export function* checkpointRecords(
   timeMs: number,
   stateVersion: number,
 ): Generator<RecordHead> {
-  const state = stateVersion === committed.stateVersion ? committed.state : new Map<string, Change>();
+  const state = stateVersion === committed.stateVersion ? committed.state : new StateMap();
   const partOf = { stateVersion, keys: state.size };
   const progress = {
     timeMs,

@@ -1,6 +1,6 @@
 import { streamId } from '../../api/spec.ts';
-import { type Change, changeBytes } from '../events/effects.ts';
 import type { Entry, Input, Mark, Output, RecordHead } from './record.ts';
+import { StateMap } from './state-map.ts';
 
 /** An outgoing stream's events from `head` up to `end` wait to be acknowledged. */
 export interface Span {
@@ -24,26 +24,26 @@ export function endOf({ seq, byte, count, length }: Entry): Mark {
 
 /** What the log's records add up to. Running, recovering and taking over all build it by `apply`. */
 export class CommittedState {
-  readonly state = new Map<string, Change>();
+  readonly state = new StateMap();
   readonly inputs = new Map<string, Input>();
   readonly outputs = new Map<string, Output>();
   readonly #spans = new Map<string, Span>();
   stateVersion = 0;
-  stateBytes = 0;
   timeMs = 0;
   skewMs = 0;
+
+  get stateBytes(): number {
+    return this.state.bytes;
+  }
 
   apply(head: RecordHead): void {
     this.timeMs = Math.max(this.timeMs, head.timeMs);
     this.skewMs = head.skewMs ?? this.skewMs;
     this.stateVersion = (head.checkpoint ?? head.partOf)?.stateVersion ?? this.stateVersion;
-    if (head.checkpoint) {
-      this.state.clear();
-      this.stateBytes = 0;
-    }
+    if (head.checkpoint) this.state.clear();
     for (const output of head.outputs ?? []) this.outputs.set(streamId(output.route), output);
     for (const input of head.inputs ?? []) this.#advance(input);
-    for (const change of head.changes ?? []) this.#change(change);
+    for (const change of head.changes ?? []) this.state.apply(change);
     for (const entry of head.entries ?? []) this.span(entry.stream).end = endOf(entry);
     for (const [stream, start, end] of head.spans ?? []) Object.assign(this.span(stream), { head: start, end });
   }
@@ -74,12 +74,5 @@ export class CommittedState {
       this.inputs.set(stream, { stream, from: '', position: before });
     }
     this.inputs.set(input.stream, input);
-  }
-
-  #change(change: Change): void {
-    const [key, value] = change;
-    this.stateBytes += changeBytes(change) - changeBytes(this.state.get(key));
-    if (value === null) this.state.delete(key);
-    else this.state.set(key, change);
   }
 }

@@ -1,5 +1,7 @@
 import * as z from 'zod';
 import { StreamRoute } from '../../protocol/routes.ts';
+import type { Change } from '../events/effects.ts';
+import { noteStateTraffic } from '../garbage.ts';
 import { decodeFrame, decodeUnchecked, encodeFrame } from './frame.ts';
 
 const Count = z.number().min(0);
@@ -25,6 +27,18 @@ const Output = z.object({
 });
 export type Output = z.infer<typeof Output>;
 
+/** Checked in place. A schema of tuples would copy them, and a checkpoint of one record holds the whole state. */
+const Changes = z.custom<Change[]>((changes) => Array.isArray(changes) && changes.every(isChange));
+
+function isChange(change: unknown): boolean {
+  if (!Array.isArray(change) || change.length !== 3) return false;
+  return (
+    typeof change[0] === 'string' &&
+    (typeof change[1] === 'string' || change[1] === null) &&
+    typeof change[2] === 'number'
+  );
+}
+
 export const RecordHead = z.object({
   /** On the operator's own clock, which moves with its state and never steps. */
   timeMs: z.number(),
@@ -40,7 +54,7 @@ export const RecordHead = z.object({
   /** For outgoing streams: where the unacknowledged events start and end. */
   spans: z.array(z.tuple([z.string(), Mark, Mark])).optional(),
   inputs: z.array(z.object({ stream: z.string(), from: z.string(), position: Position })).optional(),
-  changes: z.array(z.tuple([z.string(), z.string().nullable(), z.number()])).optional(),
+  changes: Changes.optional(),
   entries: z.array(Entry).optional(),
 });
 export type RecordHead = z.infer<typeof RecordHead>;
@@ -55,6 +69,7 @@ export interface LogRecord {
 export function decodeRecord(bytes: Buffer): LogRecord | undefined {
   const frame = decodeFrame(bytes);
   const head = frame && RecordHead.safeParse(frame.head).data;
+  if (head?.changes) noteStateTraffic(bytes.length - (frame?.body.length ?? 0));
   return head && { head, body: frame.body };
 }
 

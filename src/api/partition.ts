@@ -1,0 +1,14 @@
+// `partitionBy`: where an event's key is, and what a function's state is then scoped to.
+import { parseTemplate, type Placeholder } from './placeholders.ts';
+import type { Operator } from './spec.ts';
+
+/** It is written as a placeholder is, without the braces. Undefined if it is none. */
+export function keyPathOf(partitionBy: string): Placeholder | undefined {
+  const [part, ...rest] = parseTemplate(`{${partitionBy}}`);
+  return typeof part === 'string' || rest.length > 0 ? undefined : part;
+}
+
+/** Calls that overlap can share no state, unless a key keeps them apart. */
+export function isStateless({ partitionBy, function: body }: Pick<Operator, 'partitionBy' | 'function'>): boolean {
+  return partitionBy === undefined && (body?.concurrency ?? 1) > 1;
+}

@@ -1,0 +1,33 @@
+// Edits that change what a function's state is scoped to.
+import { isStateless } from '../api/partition.ts';
+import type { Problem } from '../api/problem.ts';
+import type { Operator, StreamAppSpec } from '../api/spec.ts';
+import type { PhysicalGraph } from './compile.ts';
+
+/**
+ * State that was kept under one `partitionBy` cannot be found under another, or by a function that may have none. Such
+ * an edit is refused unless a new `stateVersion` says that the state may go. `after` is the graph of `spec`.
+ */
+export function rescopeProblems(
+  spec: StreamAppSpec,
+  before: PhysicalGraph,
+  after: PhysicalGraph,
+  mayHoldState: (instance: string) => boolean,
+): Problem[] {
+  return after.tasks.flatMap(({ instance, operator }) => {
+    const old = before.tasks.find((task) => task.instance === instance)?.operator;
+    const version = old?.function?.stateVersion;
+    if (!old || version === undefined || operator.function?.stateVersion !== version) return [];
+    if (isStateless(old) || scopeOf(old) === scopeOf(operator) || !mayHoldState(instance)) return [];
+    const index = spec.operators.findIndex(({ name }) => name === operator.name);
+    const message =
+      `"${operator.name}" has ${scopeOf(old)}, and the edit would give it ${scopeOf(operator)}; ` +
+      `raise stateVersion to ${version + 1} to discard what it holds`;
+    return [{ path: ['spec', 'operators', index, 'function', 'stateVersion'], message }];
+  });
+}
+
+function scopeOf(operator: Operator): string {
+  if (isStateless(operator)) return 'no state, since its calls would overlap with no partitionBy';
+  return operator.partitionBy === undefined ? 'one state for all events' : `state for each ${operator.partitionBy}`;
+}
