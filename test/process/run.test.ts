@@ -17,11 +17,11 @@ async function run(app: string, operator: string, input: string | Buffer, ...fla
 const exampleApp = (name: string) => join(ROOT, 'examples', name, 'app.yaml');
 const exampleEvents = (name: string) => readFileSync(join(ROOT, 'examples', name, 'events.jsonl'), 'utf8');
 
-function appWith(code: string) {
+function appWith(code: string, { partitionBy = undefined, concurrency = undefined } = {}) {
   const placement = { tier: 'cloud' };
   const operators = [
     { name: 'in', source: { generator: {} }, placement },
-    { name: 'f', function: { code, timeout: '1s', retries: 0 }, quality: { levels: 3 } },
+    { name: 'f', function: { code, timeout: '1s', retries: 0, concurrency }, partitionBy, quality: { levels: 3 } },
     { name: 'out', sink: { log: {} }, placement },
   ];
   const spec = {
@@ -124,4 +124,17 @@ test('an output that is doubtful is warned of, with its line, and fails nothing'
   expect(stderr).toMatch(/warning: .*1: a number was rounded to 1700000000123456800 when it was turned into text/);
   expect(stderr).toMatch(/warning: .*2: the function spread its data as an object, but that is a string/);
   expect(status).toBe(0);
+});
+
+test('state and timers are scoped by partitionBy, and an event with no key fails', async () => {
+  const code = `export default (_, { state, timers }) => {
+      state.set('count', (state.get('count') ?? 0) + 1);
+      timers.set('flush', '1m');
+    };
+    export const onTimer = (_, { state, partition }) => ({ [partition]: state.get('count') });`;
+  const app = appWith(code, { partitionBy: 'data.id', concurrency: 4 });
+  const { status, stderr, events, data } = await run(app, 'f', '{"id":"a"}\n{"id":"b"}\n{}\n{"id":"a"}\n');
+  expect(data).toEqual([{ a: 2 }, { b: 1 }]);
+  expect(events[0].id).not.toBe(events[1].id);
+  expect([status, stderr]).toEqual([1, expect.stringContaining('partitionBy gives the event no key')]);
 });

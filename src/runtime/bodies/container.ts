@@ -15,6 +15,7 @@ import { binaryMessage } from '../http/encode.ts';
 import { inflate } from '../http/inflate.ts';
 import type { Meter } from '../meter.ts';
 import type { Processor, ProcessorBody } from './body.ts';
+import { CpuBound } from './container-cpu.ts';
 import { backOffMs, undone } from './delivery.ts';
 
 const HOST = '127.0.0.1';
@@ -24,6 +25,12 @@ const QUIET_PROBES = 100;
 /** The 4xx answers that say "not now", and not "not this". */
 const TRANSIENT_STATUSES = new Set([408, 429]);
 
+/** The time that a job's calls took, and how much of it the container says was computing. */
+interface CallClock {
+  callSeconds: number;
+  cpuSeconds?: number | undefined;
+}
+
 /** Calls the user's container, in the same pod, with each event. */
 export class Container implements ProcessorBody {
   isReady = false;
@@ -31,6 +38,7 @@ export class Container implements ProcessorBody {
   readonly #meter: Meter;
   readonly #url: URL;
   readonly #agent = new Agent({ keepAlive: true });
+  readonly #cpuBound = new CpuBound();
 
   constructor(config: ContainerBody, meter: Meter) {
     this.#config = config;
@@ -56,16 +64,18 @@ export class Container implements ProcessorBody {
 
   async #process(job: Job, stop: AbortSignal): Promise<Effects> {
     const builder = new EffectsBuilder(job.settings);
-    const clock = { callSeconds: 0 };
+    const clock: CallClock = { callSeconds: 0 };
     for (const event of eventsOf(job)) {
       if (builder.admit(event) && !(await this.#handle(event, job, builder, clock, stop))) return undone(job);
     }
-    // Its CPU time cannot be seen from here. This is the share of its slots that the calls took.
-    const seconds = clock.callSeconds / this.#config.concurrency;
+    // An operator counts as one core at most, which it fills when its calls fill all its slots.
+    const busySeconds = clock.callSeconds / this.#config.concurrency;
+    const serviceSeconds = Math.min(busySeconds, clock.cpuSeconds ?? this.#cpuBound.cpuSecondsOf(busySeconds));
     return {
       ...builder.finish(monotonicMs() + job.settings.clockOffsetMs),
-      busySeconds: seconds,
-      serviceSeconds: seconds,
+      busySeconds,
+      serviceSeconds,
+      waitSeconds: clock.callSeconds - serviceSeconds,
     };
   }
 
@@ -74,7 +84,7 @@ export class Container implements ProcessorBody {
     event: StreamEvent,
     job: Job,
     builder: EffectsBuilder,
-    clock: { callSeconds: number },
+    clock: CallClock,
     stop: AbortSignal,
   ): Promise<boolean> {
     for (let failures = 0; ;) {
@@ -84,6 +94,8 @@ export class Container implements ProcessorBody {
         const answer = await this.#call(event, job).finally(
           () => (clock.callSeconds += (monotonicMs() - startMs) / 1e3),
         );
+        const cpuSeconds = declaredCpuSeconds(answer);
+        if (cpuSeconds !== undefined) clock.cpuSeconds = (clock.cpuSeconds ?? 0) + cpuSeconds;
         isFinal ||= answer.status < 500 && !TRANSIENT_STATUSES.has(answer.status);
         builder.settle(
           outputsOf(answer, event, job.settings.instance ?? job.settings.operator),
@@ -123,4 +135,9 @@ function outputsOf(answer: Answer, input: StreamEvent, instance: string): Stream
 function achievedQuality({ headers }: Answer): number | undefined {
   const quality = parseFloat(String(headers['headwater-achieved-quality']));
   return quality >= 0 && quality <= 1 ? quality : undefined;
+}
+
+function declaredCpuSeconds({ headers }: Answer): number | undefined {
+  const seconds = parseFloat(String(headers['headwater-cpu-seconds']));
+  return seconds >= 0 ? seconds : undefined;
 }

@@ -1,4 +1,6 @@
 import { expect, test } from '@jest/globals';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { portOf } from '../../../lab/system/ports.ts';
 import { chain, expectCounting, until, useLoopback } from '../../support/pipeline.ts';
 
 const local = useLoopback();
@@ -112,4 +114,16 @@ test("a call's timeout does not run while it waits for its key's turn", async ()
   );
   await out.untilEvents(12);
   expect(pipeline.pod('f').report.lastError).toBeUndefined();
+});
+
+test('a container that says how long it computed has the rest of each call counted as waiting', async () => {
+  const container = await local.collector();
+  container.reply = () => sleep(30, { status: 204, headers: { 'headwater-cpu-seconds': '0.002' } });
+  const port = portOf(container.server);
+  const { pipeline } = await start({ rate: 1000, count: 20 }, { container: { image: 'any', port, concurrency: 2 } });
+  const pod = pipeline.pod('f');
+  await until('the report', () => pod.report.counters.received === 20);
+
+  expect(pod.report.counters.levels[0].serviceSeconds / 20).toBeCloseTo(0.002, 6);
+  expect(pod.report.counters.waitSeconds / 20).toBeGreaterThan(0.025);
 });
