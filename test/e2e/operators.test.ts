@@ -64,9 +64,10 @@ describe('the examples, as a user would apply them', () => {
     const placement = { tier: 'cloud' };
     const door = { name: 'door', source: { http: { secretRef: { name: 'token' } } }, placement };
     const code = 'export default async ({ data }) => (await new Promise((done) => setTimeout(done, 100)), data);';
+    const headers = [{ name: 'X-Key', valueFrom: { secretKeyRef: { name: 'token', key: 'token' } } }];
     const sink = {
       name: 'out',
-      sink: { http: { url: await space().serve('cloud', out.server), mode: 'Batch' } },
+      sink: { http: { url: await space().serve('cloud', out.server), mode: 'Batch', headers } },
       placement,
     };
     app.spec.operators = [door, { name: 'slow', function: { code } }, sink];
@@ -93,5 +94,6 @@ describe('the examples, as a user would apply them', () => {
       async () => (await space().operatorPods('window', 'slow')).length === 0,
     );
     expectCounting(out.data, 100);
+    expect(out.requests[0].headers['x-key']).toBe('sesame');
   }, 240_000);
 });

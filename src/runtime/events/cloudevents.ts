@@ -1,8 +1,8 @@
 // The JSON format of CloudEvents 1.0.
+import { isExact } from '../../system/json/digits.ts';
+import { childrenOf, compact } from '../../system/json/text.ts';
 import { draftOf } from './attributes.ts';
-import { isExact } from './digits.ts';
 import type { CloudEvent, Draft } from './event.ts';
-import { childrenOf, compact } from './json-text.ts';
 import { formatOf, labelledUtf8, mediaType } from './media.ts';
 import { asBuffer, checkSize, NO_PAYLOAD, parseJson, type Payload, payloadBytes } from './payload.ts';
 

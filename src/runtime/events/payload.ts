@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { messageOf } from '../../system/errors.ts';
-import { isDeeperThan } from './json-text.ts';
+import { isDeeperThan } from '../../system/json/text.ts';
 
 export const MAX_EVENT_BYTES = 1024 * 1024;
 

@@ -1,6 +1,6 @@
 import type { Placeholder, Template } from '../../api/placeholders.ts';
+import { textAt } from '../../system/json/text.ts';
 import type { CloudEvent } from './event.ts';
-import { textAt } from './json-text.ts';
 
 /** Makes a value fit for where it lands, or throws if it cannot be. `before` is the result so far. */
 export type Escape = (value: string, placeholder: Placeholder, before: string) => string;

@@ -1,8 +1,8 @@
 // The function API: what one call of a user's function is given, and what it may do.
 import { parseSeconds } from '../../api/duration.ts';
 import type { FunctionContext } from '../../api/function.ts';
+import { Digits } from '../../system/json/digits.ts';
 import { textAttribute, timeAttribute } from '../events/attributes.ts';
-import { Digits } from '../events/digits.ts';
 import { DEFAULT_EVENT_TYPE, outputOf, type StreamEvent } from '../events/event.ts';
 import type { Change, ProcessingSettings, Warning } from '../events/effects.ts';
 import { checkSize, NO_PAYLOAD, payloadBytes, payloadOf, toJson, valueOf } from '../events/payload.ts';

@@ -1,12 +1,12 @@
 import { ENVELOPE_KEYS, type TrialMessage, type TrialRequest } from '../../protocol/trial.ts';
 import { messageOf } from '../../system/errors.ts';
+import { childrenOf } from '../../system/json/text.ts';
 import { timestamp } from '../clock.ts';
 import { textAttribute } from '../events/attributes.ts';
 import { decodeBatch, encodeBatch } from '../events/batch.ts';
 import { fromStructured, toStructured } from '../events/cloudevents.ts';
 import { DEFAULT_EVENT_TYPE, type Draft, type StreamEvent } from '../events/event.ts';
 import type { Slice } from '../events/job.ts';
-import { childrenOf } from '../events/json-text.ts';
 import { addTally, emptyTally, type Failure } from '../events/effects.ts';
 import { CommittedState } from '../log/committed-state.ts';
 import { FunctionHost } from './host.ts';

@@ -2,10 +2,10 @@
 import { isUtf8 } from 'node:buffer';
 import type { IncomingHttpHeaders } from 'node:http';
 import { messageOf } from '../../system/errors.ts';
+import { childrenOf, membersOf } from '../../system/json/text.ts';
 import { draftOf } from '../events/attributes.ts';
 import { fromStructured } from '../events/cloudevents.ts';
 import type { Draft } from '../events/event.ts';
-import { childrenOf, membersOf } from '../events/json-text.ts';
 import { decodeText, foreignCharset, formatOf, labelledUtf8, mediaType } from '../events/media.ts';
 import { EventTooLarge, NO_PAYLOAD, readPayload } from '../events/payload.ts';
 import { BATCH, STRUCTURED } from './encode.ts';

@@ -71,6 +71,23 @@ test('a function passes long numbers on, and a payload that only looks like JSON
   expect((await until('a warning', () => pipeline.pod('f').report.lastError)).message).toMatch(/spread its data/);
 });
 
+test('a payload from MQTT that only looks like JSON is warned of, with its topic', async () => {
+  const [broker, out] = [await local.broker(), await local.collector()];
+  const operators = [
+    { name: 'in', source: { mqtt: { url: broker.url, topic: 'oven/+' } } },
+    { name: 'out', sink: out.sink },
+  ];
+  const pod = (await local.pipeline({ operators, streams: chain('in', 'out') })).pod('in');
+  await until('the subscription', () => pod.output.includes('subscribed'));
+  await (await broker.client()).publishAsync('oven/1', Buffer.from('{"unit":"°C"}', 'latin1'), { qos: 1 });
+  await out.untilEvents(1);
+
+  await until('the warning', () =>
+    /on oven\/1 looks like JSON.*a Buffer.*not UTF-8/.test(pod.report.lastError?.message),
+  );
+  expect(out.events).toMatchObject([{ data_base64: btoa('{"unit":"°C"}') }]);
+});
+
 test('charsets, NDJSON and compression are read, with the limits applied after inflating', async () => {
   const { out, pod, send } = await start();
   const coded = (coding: string, body) => send(body, { ...NDJSON, 'content-encoding': coding });

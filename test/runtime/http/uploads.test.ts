@@ -6,7 +6,7 @@ import { UploadEvicted, Uploads, UploadStalled } from '../../../src/runtime/http
 const LIMITS = { maxBodyBytes: 1000, maxHeldBytes: 2000, stallMs: 30_000 };
 afterEach(() => void jest.useRealTimers());
 
-function upload(uploads: Uploads, bytes: number, use = async (body, _charge) => body.length) {
+function upload(uploads: Uploads, bytes: number, use: (...args) => Promise<unknown> = async (body) => body.length) {
   const stream = new PassThrough();
   const result = uploads.read(stream, use).catch((error) => error);
   stream.write(Buffer.alloc(bytes));

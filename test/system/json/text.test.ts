@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { childrenOf } from '../../../src/runtime/events/json-text.ts';
+import { childrenOf } from '../../../src/system/json/text.ts';
 
 test('the children of any JSON text are those that a parser finds', () => {
   fc.assert(

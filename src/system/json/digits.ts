@@ -1,6 +1,6 @@
 // Keeps the digits of numbers that a double cannot hold, such as times in nanoseconds and 64-bit ids, across a function.
 // The function sees plain numbers, so its arithmetic runs. Where it writes one of them back, the digits are restored.
-import { TOKENS } from './json-text.ts';
+import { TOKENS } from './text.ts';
 
 /** Numbers that may be beyond a double: 16 digits or more, or an exponent of three. It can match inside a string. */
 const LONG_NUMBERS = /(?<![\w."-])-?(?:[\d.]{16,}(?:[eE][-+]?\d+)?|[\d.]{1,15}[eE][-+]?\d{3,})/g;

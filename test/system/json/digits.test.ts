@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { Digits } from '../../../src/runtime/events/digits.ts';
+import { Digits } from '../../../src/system/json/digits.ts';
 
 function through(json: string, change: (data) => unknown) {
   const digits = new Digits();
@@ -26,7 +26,7 @@ test.each([
       rows
         .slice(1)
         .reverse()
-        .map(({ n, ...rest }) => rest),
+        .map((row) => ({ ...row, n: undefined })),
     `[{"id":${C}},{"id":${B}}]`,
   ],
 ])('a number keeps its digits: %s', (_, json, change, expected) => {
