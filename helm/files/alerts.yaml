@@ -90,9 +90,9 @@ groups:
       - alert: HeadwaterDataDropped
         expr: |
           count by (namespace, app) (
-            increase(headwater_app_events_total{reason=~"EventsDropped|StateDiscarded|DrainTimedOut"}[30m]) > 0
+            increase(headwater_app_events_total{reason=~"EventsDropped|StateDiscarded|SessionLost|DrainTimedOut"}[30m]) > 0
             or (
-              headwater_app_events_total{reason=~"EventsDropped|StateDiscarded|DrainTimedOut"}
+              headwater_app_events_total{reason=~"EventsDropped|StateDiscarded|SessionLost|DrainTimedOut"}
               unless headwater_app_events_total offset 30m
             )
           )

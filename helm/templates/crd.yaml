@@ -105,7 +105,6 @@ spec:
                             type: object
                             required:
                               - url
-                              - topic
                             properties:
                               url:
                                 type: string
@@ -127,10 +126,15 @@ spec:
                                   - 5
                                 x-kubernetes-int-or-string: true
                               clientId:
-                                description: By default, made from the namespace, app and operator.
+                                description: Unique at the broker. By default, made from the namespace, app, operator and cluster.
                                 type: string
                                 minLength: 1
                                 maxLength: 256
+                              keepAlive:
+                                description: How long a connection may be silent before a ping; 10s by default.
+                                type: string
+                                maxLength: 40
+                                pattern: ^(?:0|(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$
                               secretRef:
                                 description: Credentials, under any of the keys username, password, ca.crt, tls.crt and tls.key.
                                 type: object
@@ -143,10 +147,19 @@ spec:
                                     maxLength: 253
                                     description: A Secret in the StreamApp's namespace.
                               topic:
+                                description: "The topic filter; + and # are wildcards."
                                 type: string
                                 minLength: 1
                                 maxLength: 1024
-                                description: "The topic filter; + and # are wildcards."
+                              topics:
+                                description: Several filters, in place of topic.
+                                minItems: 1
+                                maxItems: 64
+                                type: array
+                                items:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 1024
                               format:
                                 default: Auto
                                 description: How payloads are read. Auto tries JSON, then UTF-8 text, then binary.
@@ -165,6 +178,9 @@ spec:
                                 default: false
                                 description: Whether to take the retained messages when subscribing.
                                 type: boolean
+                            x-kubernetes-validations:
+                              - rule: "(has(self.topic) ? 1 : 0) + (has(self.topics) ? 1 : 0) == 1"
+                                message: needs exactly one of topic, topics
                           http:
                             description: Takes POSTs on port 80 of the operator's Service.
                             type: object
@@ -257,10 +273,15 @@ spec:
                                   - 5
                                 x-kubernetes-int-or-string: true
                               clientId:
-                                description: By default, made from the namespace, app and operator.
+                                description: Unique at the broker. By default, made from the namespace, app, operator and cluster.
                                 type: string
                                 minLength: 1
                                 maxLength: 256
+                              keepAlive:
+                                description: How long a connection may be silent before a ping; 10s by default.
+                                type: string
+                                maxLength: 40
+                                pattern: ^(?:0|(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$
                               secretRef:
                                 description: Credentials, under any of the keys username, password, ca.crt, tls.crt and tls.key.
                                 type: object
@@ -276,11 +297,33 @@ spec:
                                 type: string
                                 minLength: 1
                                 maxLength: 1024
-                                description: The topic; {subject} stands for the event's subject.
+                                description: The topic. {ATTRIBUTE} and {data.PATH} are placeholders, as in alarms/{subject}.
                               retain:
                                 default: false
                                 description: Whether the broker retains the last message.
                                 type: boolean
+                              userProperties:
+                                description: MQTT 5 user properties to send besides the event's extension attributes. Values may hold placeholders.
+                                type: object
+                                additionalProperties:
+                                  type: string
+                                  maxLength: 1024
+                                maxProperties: 4096
+                              maxInFlight:
+                                description: The most messages that await an acknowledgement; by default 4096, or an MQTT 5 broker's own limit.
+                                type: integer
+                                minimum: 1
+                                maximum: 4096
+                              maxRate:
+                                description: The most messages a second, evenly spaced.
+                                type: number
+                                minimum: 0.01
+                                maximum: 1000000
+                              timeout:
+                                description: The longest wait for an acknowledgement; 10s by default.
+                                type: string
+                                maxLength: 40
+                                pattern: ^(?:0|(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$
                           http:
                             description: Sends CloudEvents, or their bare data.
                             type: object

@@ -24,7 +24,13 @@ const mqttConnection = {
     .describe("The broker's address, as in mqtt://broker.plant-a:1883."),
   qos: z.int().min(0).max(1).default(1).describe('The MQTT quality of service.'),
   protocolVersion: z.literal(['3.1.1', '5', 5]).default('3.1.1').describe('The MQTT version.'),
-  clientId: z.string().min(1).max(256).optional().describe('By default, made from the namespace, app and operator.'),
+  clientId: z
+    .string()
+    .min(1)
+    .max(256)
+    .optional()
+    .describe('Unique at the broker. By default, made from the namespace, app, operator and cluster.'),
+  keepAlive: Duration.optional().describe('How long a connection may be silent before a ping; 10s by default.'),
   secretRef: SecretRef.optional().describe(
     'Credentials, under any of the keys username, password, ca.crt, tls.crt and tls.key.',
   ),
@@ -44,13 +50,19 @@ const HttpPath = z
   .default('/')
   .describe('The path to POST to.');
 
-export const MqttSource = z.strictObject({
-  ...mqttConnection,
-  topic: z.string().min(1).max(1024).describe('The topic filter; + and # are wildcards.'),
-  format: PayloadFormat,
-  type: EventType.optional().describe('The CloudEvent type to give each message.'),
-  retained: z.boolean().default(false).describe('Whether to take the retained messages when subscribing.'),
-});
+const MqttTopic = z.string().min(1).max(1024);
+
+export const MqttSource = exactlyOneOf(
+  z.strictObject({
+    ...mqttConnection,
+    topic: MqttTopic.optional().describe('The topic filter; + and # are wildcards.'),
+    topics: z.array(MqttTopic).min(1).max(64).optional().describe('Several filters, in place of topic.'),
+    format: PayloadFormat,
+    type: EventType.optional().describe('The CloudEvent type to give each message.'),
+    retained: z.boolean().default(false).describe('Whether to take the retained messages when subscribing.'),
+  }),
+  ['topic', 'topics'],
+);
 
 export const HttpSource = z.strictObject({
   path: HttpPath,
@@ -78,8 +90,20 @@ export type Source = z.infer<typeof Source>;
 
 export const MqttSink = z.strictObject({
   ...mqttConnection,
-  topic: z.string().min(1).max(1024).describe("The topic; {subject} stands for the event's subject."),
+  topic: MqttTopic.describe('The topic. {ATTRIBUTE} and {data.PATH} are placeholders, as in alarms/{subject}.'),
   retain: z.boolean().default(false).describe('Whether the broker retains the last message.'),
+  userProperties: z
+    .record(z.string().min(1).max(256), z.string().max(1024))
+    .optional()
+    .describe("MQTT 5 user properties to send besides the event's extension attributes. Values may hold placeholders."),
+  maxInFlight: z
+    .int()
+    .min(1)
+    .max(4096)
+    .optional()
+    .describe("The most messages that await an acknowledgement; by default 4096, or an MQTT 5 broker's own limit."),
+  maxRate: z.number().min(0.01).max(1e6).optional().describe('The most messages a second, evenly spaced.'),
+  timeout: Duration.optional().describe('The longest wait for an acknowledgement; 10s by default.'),
 });
 
 const SecretKeyRef = SecretRef.extend({

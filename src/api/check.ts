@@ -1,6 +1,7 @@
 import { fieldProblems } from './check/fields.ts';
 import type { Finding } from './check/finding.ts';
 import { nameProblems, shapeProblems } from './check/graph.ts';
+import { mqttWarnings } from './check/mqtt.ts';
 import { partitionWarnings } from './check/partition.ts';
 import { appFindings, specFindings } from './check/start.ts';
 import { warnings } from './check/warnings.ts';
@@ -55,6 +56,6 @@ export function checkStreamApp(value: unknown): Parsed<StreamApp> {
 
 /** What is doubtful in a spec that has passed a check, and whatever would keep it from starting. Paths start at `spec`. */
 export function warningsOf(spec: StreamAppSpec): Problem[] {
-  const doubtful = [...warnings(spec), ...partitionWarnings(spec)].map(inSpec);
+  const doubtful = [...warnings(spec), ...partitionWarnings(spec), ...mqttWarnings(spec)].map(inSpec);
   return [...doubtful, ...specFindings(spec).map(({ path, message }) => ({ path, message }))];
 }

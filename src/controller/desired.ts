@@ -5,6 +5,7 @@ import type { Note } from '../policy/decision.ts';
 import { graphRoutes, type GraphRoutes } from './agents/routes.ts';
 import type { App } from './app.ts';
 import { type Accepted, graphOf } from './children/accepted.ts';
+import { needsClusterId } from './children/client-ids.ts';
 import type { RuntimeSettings } from './children/containers.ts';
 import { planPod, planSalvage, type PodPlan, type StorageFacts } from './children/pod-plan.ts';
 import type { PodObject } from './cluster/objects.ts';
@@ -68,7 +69,9 @@ export function desiredState(world: World, app: App, inputs: DesiredInputs): Des
     : undefined;
   const plans = [...graph.pods, ...(staged?.pods ?? [])].flatMap((pod) => {
     const pin = staged?.edit.pins.get(pod.name) ?? decision.pins.get(pod.name);
-    return pin === undefined ? [] : [planPod(pod, pin, suspend?.stopped.has(pod.task.instance) ? 0 : 1, storage)];
+    if (pin === undefined) return [];
+    const clusterId = needsClusterId(pod.task, running.accepted.legacyClients) ? world.view.clusterId : undefined;
+    return [{ ...planPod(pod, pin, suspend?.stopped.has(pod.task.instance) ? 0 : 1, storage), clusterId }];
   });
   const lost = decision.lost.flatMap(({ operator, node }) =>
     graph.pods.filter(({ name }) => name === operator).map(({ task }) => ({ instance: task.instance, node })),

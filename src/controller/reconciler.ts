@@ -14,7 +14,7 @@ import { ChildRefused } from './children/writer.ts';
 import { nowSeconds } from './clock.ts';
 import type { AppObject } from './cluster/objects.ts';
 import { type Desired, desiredState, routesOf } from './desired.ts';
-import { removalNotices } from './edit/notices.ts';
+import { hazardNotices, removalNotices } from './edit/notices.ts';
 import { instancesOf, rolloutsOf } from './observe/observe.ts';
 import { type Resolution, type ResolverParts, type Running, SpecResolver } from './resolver.ts';
 import { type StatusInputs, withDecision, withFindings } from './status/compose.ts';
@@ -112,7 +112,9 @@ export class Reconciler {
     app.update({ policy: decision.state, decision, migrations });
     app.events.add(...decision.records);
 
-    if (!before.accepted || before.accepted.generation === accepted.generation) return;
+    if (before.accepted?.generation === accepted.generation) return;
+    app.events.add(...hazardNotices(accepted.spec));
+    if (!before.accepted) return;
     for (const pod of diffGraphs(graphOf(before.accepted), graphOf(accepted)).removed) {
       const hasRun = this.#parts.world.view.pods.of(app.ref).some(({ hasStarted }) => hasStarted);
       if (hasRun) app.events.add(...removalNotices(pod, app.history.lastReport(pod.task.instance)));

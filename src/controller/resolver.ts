@@ -74,7 +74,13 @@ export class SpecResolver {
     const running = accepted && graphOf(accepted);
     const ids = assignInstances(spec, generation, running);
     const instances = Object.keys(ids).length > 0 ? ids : undefined;
-    const latest = { generation, spec, instances, switching: accepted?.switching };
+    const latest = {
+      generation,
+      spec,
+      instances,
+      switching: accepted?.switching,
+      legacyClients: accepted?.legacyClients,
+    };
     if (!running || !holdsData(this.#parts.world, app)) return this.#run(app, latest);
 
     const next = graphOf(latest);

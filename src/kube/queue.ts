@@ -1,4 +1,4 @@
-import { backoffMs } from './backoff.ts';
+import { backoffMs } from '../system/backoff.ts';
 
 export interface QueueOptions {
   concurrency: number;

@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { messageOf } from '../system/errors.ts';
 import { pause } from '../system/pause.ts';
 import type { Logger } from '../telemetry/log.ts';
-import { backoffMs } from './backoff.ts';
+import { backoffMs } from '../system/backoff.ts';
 import { ApiError, hasStatus, type KubeClient } from './client.ts';
 
 const PAGE_SIZE = 250;

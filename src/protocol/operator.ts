@@ -55,6 +55,8 @@ export const OperatorConfig = z.object({
    * there under its own instance, as a removed operator would, and discards the state.
    */
   salvages: z.string().optional(),
+  /** For an MQTT source or sink, what sets its default client id apart from that of its like in another cluster. */
+  clusterId: z.string().optional(),
   source: Source.optional(),
   sink: Sink.optional(),
   function: FunctionBody.optional(),
@@ -129,7 +131,7 @@ const InputReport = z.object({
 
 /** Data that a pod has let go of, as a total since its process started. */
 export const Loss = z.object({
-  /** `events` or `timers` that were dropped, `keys` of state that were discarded, or `records` of the log that could not be read. */
+  /** `events`, `timers`, `keys` of state, `records` of the log, or a broker's `messages` or `sessions`. */
   unit: z.string().max(16),
   /** One word, such as `full`, `expired`, `removed`, `damaged`, `stateVersion` or `superseded`. */
   cause: z.string().max(32),

@@ -93,6 +93,8 @@ export class Meter {
   onLatency: ((seconds: number) => void) | undefined;
   readonly syncs = { count: 0, seconds: 0 };
   waitSeconds = 0;
+  /** To a broker. `failed` counts those that could not be made, and those that were lost. */
+  readonly connections = { isOpen: false, failed: 0 };
   damagedRecords = 0;
   lastError: (Failure & { atMs: number }) | undefined;
   readonly warningCounts = new Map<Warning['kind'], number>();

@@ -31,6 +31,9 @@ export function operatorMetrics(
   gauge('headwater_operator_blocked', 'Whether a server or broker has held it up for 10 s or more.', () =>
     Number(meter.blockedBy !== undefined),
   );
+  gauge('headwater_operator_broker_connected', 'Whether an MQTT source or sink is connected to its broker.', () =>
+    Number(meter.connections.isOpen),
+  );
   gauge('headwater_operator_epoch', 'Rises with each hand-over and restart.', () => epochOf(operator().replica));
   return metrics;
 }
@@ -62,12 +65,17 @@ function addEventMetrics(metrics: Metrics, meter: Meter): void {
     () => meter.waitSeconds,
   );
   counter('headwater_operator_damaged_records_total', 'Log records that recovery skipped.', () => meter.damagedRecords);
+  counter(
+    'headwater_operator_broker_failures_total',
+    'Connections to an MQTT broker that failed or were lost.',
+    () => meter.connections.failed,
+  );
   counter('headwater_operator_syncs_total', 'Syncs of the log to the disk.', () => meter.syncs.count);
   counter('headwater_operator_sync_seconds_total', 'Time that those syncs took.', () => meter.syncs.seconds);
   metrics.counter(
     {
       name: 'headwater_operator_losses_total',
-      help: 'Events and timers dropped, keys of state discarded and log records lost, by unit and cause.',
+      help: 'Events, timers, keys of state, log records, and MQTT messages and sessions that were lost, by unit and cause.',
       labelNames: ['unit', 'cause'],
     },
     () => {

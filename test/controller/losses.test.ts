@@ -70,3 +70,16 @@ describe('a pod that becomes active', () => {
     expect(noticesAfter(status, first)).toEqual([]);
   });
 });
+
+test("a lost MQTT session has an Event of its own, and a broker's messages are told as dropped", () => {
+  const losses = [
+    { unit: 'sessions', cause: 'brokerForgot', count: 1 },
+    { unit: 'messages', cause: 'staleSubscription', count: 47 },
+  ];
+  const tally = new LossTally();
+  for (const loss of lossesSince(undefined, reportOf('a', { losses }), context)) tally.add(loss);
+  expect(tally.takeDue(0)).toMatchObject([
+    { reason: 'SessionLost', message: expect.stringMatching(/^lost 1 session at "a": the broker no longer had it/) },
+    { reason: 'EventsDropped', message: expect.stringMatching(/^dropped 47 messages at "a": they match none of its/) },
+  ]);
+});

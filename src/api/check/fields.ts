@@ -5,6 +5,7 @@ import type { FieldPath, Problem } from '../problem.ts';
 import { isManaged, type Operator, type StreamAppSpec } from '../spec.ts';
 import { parseQuantity, parseSeconds } from '../units.ts';
 import { faultOfCode } from './code.ts';
+import { mqttProblems } from './mqtt.ts';
 import { partitionProblems } from './partition.ts';
 import { workloadProblems } from './workload.ts';
 
@@ -59,23 +60,11 @@ function* bodyProblems(operator: Operator): Iterable<Problem> {
   yield* urlProblems(['source', 'mqtt', 'url'], source?.mqtt?.url);
   yield* urlProblems(['sink', 'mqtt', 'url'], sink?.mqtt?.url);
   yield* urlProblems(['sink', 'http', 'url'], sink?.http?.url);
-  if (source?.mqtt && !isTopicFilter(source.mqtt.topic)) {
-    yield { path: ['source', 'mqtt', 'topic'], message: '+ and # must each fill a whole level, and # must come last' };
-  }
-  if (sink?.mqtt && /[+#]/.test(sink.mqtt.topic)) {
-    yield { path: ['sink', 'mqtt', 'topic'], message: 'a topic to publish to may hold no wildcard; try {subject}' };
-  }
+  yield* mqttProblems(operator);
 }
 
 function* urlProblems(path: FieldPath, url: string | undefined): Iterable<Problem> {
   if (url !== undefined && !URL.canParse(url)) yield { path, message: 'is not a valid URL; check its host and port' };
-}
-
-function isTopicFilter(topic: string): boolean {
-  const levels = topic.split('/');
-  return levels.every(
-    (level, index) => level === '+' || (level === '#' ? index === levels.length - 1 : !/[+#]/.test(level)),
-  );
 }
 
 function* podProblems(operator: Operator): Iterable<Problem> {

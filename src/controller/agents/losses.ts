@@ -9,7 +9,7 @@ const LOSS_EVENT_SECONDS = 60;
 
 /** Data that was lost at one place, for one cause. */
 export interface CountedLoss {
-  reason: 'EventsDropped' | 'EventsFailed' | 'EventsShed' | 'StateDiscarded';
+  reason: 'EventsDropped' | 'EventsFailed' | 'EventsShed' | 'StateDiscarded' | 'SessionLost';
   unit: string;
   count: number;
   /** Where and why, to follow the count. */
@@ -25,7 +25,17 @@ const CAUSES: Readonly<Record<string, string>> = {
   unrouted: 'they failed, and no stream of errors carries their type',
   stateVersion: 'its stateVersion was changed',
   superseded: 'a later pod had started without it',
+  staleSubscription: 'they match none of its topics, and come from an earlier subscription in its MQTT session',
+  brokerDropped: "the broker never sent them, as when its queue is full; raise Mosquitto's max_queued_messages",
+  brokerForgot: "the broker no longer had it, so what was published meanwhile is lost; see to the broker's persistence",
+  clientChanged: 'its url or client id has changed, so what the broker queues for the former one is not read',
 };
+
+const REASONS: ReadonlyMap<string, CountedLoss['reason']> = new Map([
+  ['keys', 'StateDiscarded'],
+  ['records', 'StateDiscarded'],
+  ['sessions', 'SessionLost'],
+]);
 
 export interface LossContext {
   nameOf: (instance: string) => string;
@@ -58,10 +68,16 @@ function counted({ unit, cause, to, count }: Loss, from: string, { nameOf }: Los
   const place =
     to === undefined ? `at "${from}"` : `on stream ${streamId({ from, to: nameOf(to), carries: 'Output' })}`;
   const detail = `${place}: ${Object.hasOwn(CAUSES, cause) ? (CAUSES[cause] ?? cause) : cause}`;
-  return { reason: unit === 'keys' || unit === 'records' ? 'StateDiscarded' : 'EventsDropped', unit, count, detail };
+  return { reason: REASONS.get(unit) ?? 'EventsDropped', unit, count, detail };
 }
 
-const VERBS = { EventsDropped: 'dropped', EventsFailed: 'failed on', EventsShed: 'shed', StateDiscarded: 'discarded' };
+const VERBS = {
+  EventsDropped: 'dropped',
+  EventsFailed: 'failed on',
+  EventsShed: 'shed',
+  StateDiscarded: 'discarded',
+  SessionLost: 'lost',
+};
 
 /** One Event for losses of one reason, the largest first. */
 function noticeOf(reason: CountedLoss['reason'], losses: Iterable<CountedLoss>): Notice {

@@ -5,6 +5,7 @@ import { compile, type InstanceIds, type PhysicalGraph } from '../../graph/compi
 import type { KubeClient } from '../../kube/client.ts';
 import { CONFIG_MAPS, type Manifest, StringMap } from '../../kube/resource.ts';
 import type { AppRef } from '../cluster/view.ts';
+import { defaultClients, hasDefaultClientId } from './client-ids.ts';
 import { appChildName, childOf } from './metadata.ts';
 
 const SPEC_KEY = 'accepted.json';
@@ -20,6 +21,8 @@ export interface Accepted {
   /** Absent if no operator has been renamed. */
   instances?: InstanceIds;
   switching?: Switching;
+  /** The instances whose default MQTT client id does not name the cluster. Fixed when the app is first loaded. */
+  legacyClients?: readonly string[];
 }
 
 /** Every report of every pod needs its app's graph, so each is compiled once. */
@@ -32,8 +35,11 @@ export function graphOf(accepted: Accepted): PhysicalGraph {
 }
 
 /** Keeps the last accepted spec, which goes on running after a bad edit, through a restart of the controller too. */
-export function acceptedConfigMap(app: AppRef, { generation, spec, instances, switching }: Accepted): Manifest {
-  const data = { [SPEC_KEY]: JSON.stringify({ version: 1, generation, spec, instances, switching }) };
+export function acceptedConfigMap(app: AppRef, accepted: Accepted): Manifest {
+  const { generation, spec, instances, switching, legacyClients: legacy = [] } = accepted;
+  // Even an empty list is written where it matters, since a record with none is from before there was one.
+  const legacyClients = legacy.length > 0 || spec.operators.some(hasDefaultClientId) ? legacy : undefined;
+  const data = { [SPEC_KEY]: JSON.stringify({ version: 1, generation, spec, instances, switching, legacyClients }) };
   return { ...childOf(app, CONFIG_MAPS, appChildName(app, 'spec')), data };
 }
 
@@ -44,6 +50,7 @@ const Stored = z.object({
   spec: z.unknown(),
   instances: StringMap.optional(),
   switching: Switching.optional(),
+  legacyClients: z.array(z.string()).optional(),
 });
 
 /** Undefined if there is none, or if it has been damaged. It is checked again, since users can write to it. */
@@ -52,7 +59,9 @@ export async function loadAccepted(client: KubeClient, app: AppRef): Promise<Acc
   try {
     const { version, spec, ...stored } = Stored.parse(JSON.parse(Holder.parse(holder).data[SPEC_KEY]));
     const checked = checkSpecForPlanning(spec);
-    return checked.ok ? { ...stored, spec: checked.value } : undefined;
+    if (!checked.ok) return undefined;
+    const { legacyClients = defaultClients(compile(checked.value, stored.instances)) } = stored;
+    return { ...stored, spec: checked.value, legacyClients };
   } catch {
     return undefined;
   }

@@ -6,9 +6,9 @@ import type { AppRef } from '../cluster/view.ts';
 import { appChildName, childName, childOf } from './metadata.ts';
 import type { PodPlan } from './pod-plan.ts';
 
-type Configured = Pick<PodPlan, 'name' | 'instance' | 'operator' | 'salvages'>;
+type Configured = Pick<PodPlan, 'name' | 'instance' | 'operator' | 'salvages' | 'clusterId'>;
 
-function configOf(app: AppRef, { instance, operator, salvages }: Configured): OperatorConfig {
+function configOf(app: AppRef, { instance, operator, salvages, clusterId }: Configured): OperatorConfig {
   const { name, source, sink, container } = operator;
   return {
     version: 1,
@@ -16,6 +16,7 @@ function configOf(app: AppRef, { instance, operator, salvages }: Configured): Op
     operator: name,
     instance,
     salvages,
+    clusterId,
     source,
     sink,
     function: operator.function,

@@ -28,7 +28,7 @@ const CORDON_TOLERATION: V1Toleration = {
 /** Changes when the user or the planner asks for another pod, and not when Headwater is upgraded. */
 export function intentOf(app: AppRef, plan: Pick<PodPlan, 'name' | 'instance' | 'operator' | 'node'>): string {
   const { placement, env, resources, imagePullSecrets, volumes } = plan.operator;
-  const configMap = configMapName(app, plan);
+  const configMap = configMapName(app, { ...plan, clusterId: undefined });
   return digestOf([plan.node, configMap, placement?.tolerations, env, resources, imagePullSecrets, volumes]);
 }
 

@@ -25,6 +25,8 @@ export interface PodPlan {
   replicas: 0 | 1;
   /** For a salvage pod, the instance whose abandoned claim it mounts. */
   salvages?: string;
+  /** The cluster's identity, if its default MQTT client id is to have it. */
+  clusterId?: string;
 }
 
 export interface StorageFacts {

@@ -15,6 +15,7 @@ import {
   type Resource,
   SERVICES,
 } from '../../kube/resource.ts';
+import { digestOf } from '../../system/digest.ts';
 import type { Logger } from '../../telemetry/log.ts';
 import type { ControllerOptions } from '../options.ts';
 import { ClaimObject } from '../storage/claim.ts';
@@ -117,6 +118,13 @@ export class ClusterView {
   /** A namespace that is being deleted loses its pods first, and its StreamApps only when those have gone. */
   isTerminating(namespace: string): boolean {
     return this.namespaces.get({ name: namespace })?.metadata.deletionTimestamp !== undefined;
+  }
+
+  /** Kubernetes gives a cluster no id. By convention, the UID of the namespace that cannot be deleted stands for one. */
+  get clusterId(): string {
+    const uid = this.namespaces.get({ name: 'kube-system' })?.metadata.uid;
+    if (uid === undefined) throw new Error('the namespace kube-system, which identifies the cluster, is not known yet');
+    return digestOf(uid).slice(0, 10);
   }
 
   /** Nothing is decided on a view that may be out of date. */

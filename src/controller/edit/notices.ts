@@ -1,4 +1,7 @@
-// The Events for what an edit gives up when it removes an operator.
+// The Events for what an edit gives up when it removes an operator, and for what it puts at risk.
+import { mqttHazards } from '../../api/check/mqtt.ts';
+import { formatProblem } from '../../api/problem.ts';
+import type { StreamAppSpec } from '../../api/spec.ts';
 import type { TaskPod } from '../../graph/compile.ts';
 import type { Notice } from '../../kube/events.ts';
 import type { OperatorReport } from '../../protocol/operator.ts';
@@ -14,4 +17,12 @@ export function removalNotices({ name, task: { operator } }: TaskPod, report: Op
   if (!operator.function || report?.stateBytes === 0) return [];
   const state = report ? `its ${stateSizeOf(report)}` : 'any state that it had';
   return warning('StateDiscarded', `"${name}" was removed, and ${state} with it; ${HINT}`);
+}
+
+/** `kubectl apply` shows none of the warnings that `headwater validate` gives, so the gravest become Events. */
+export function hazardNotices(spec: StreamAppSpec): Notice[] {
+  const message = mqttHazards(spec)
+    .map((problem) => `spec.${formatProblem(problem)}`)
+    .join('; ');
+  return message ? [{ type: 'Warning', reason: 'SpecWarning', message }] : [];
 }

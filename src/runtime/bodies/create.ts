@@ -14,8 +14,8 @@ export async function createBody(surroundings: Surroundings): Promise<Body> {
   if (config.container) return new Container(config.container, meter);
   if (source?.generator) return generator(source.generator);
   if (source?.http) return new HttpSource(source.http, surroundings);
-  if (source?.mqtt) return (await import('./mqtt-source.ts')).mqttSource(source.mqtt, surroundings);
-  if (sink?.mqtt) return (await import('./mqtt-sink.ts')).mqttSink(sink.mqtt, surroundings);
+  if (source?.mqtt) return (await import('./mqtt/source.ts')).mqttSource(source.mqtt, surroundings);
+  if (sink?.mqtt) return (await import('./mqtt/sink.ts')).mqttSink(sink.mqtt, surroundings);
   if (sink?.http) return new (await import('./http-sink.ts')).HttpSink(sink.http, surroundings);
   if (sink?.log) return logSink(process.stdout);
   throw new Error(`the operator ${config.operator} has no body that this release can run`);

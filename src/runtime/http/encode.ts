@@ -2,6 +2,7 @@
 import { toStructured } from '../events/cloudevents.ts';
 import type { Attributes, CloudEvent } from '../events/event.ts';
 import { labelledUtf8, mediaType } from '../events/media.ts';
+import { percentEncode } from '../events/percent.ts';
 
 export const STRUCTURED = 'application/cloudevents+json';
 export const BATCH = 'application/cloudevents-batch+json';
@@ -42,8 +43,4 @@ export function binaryMessage(event: CloudEvent): HttpMessage {
     headers[`ce-${name}`] = String(value).replace(/[^!#$&-~]+/gu, percentEncode);
   }
   return { headers, body };
-}
-
-function percentEncode(text: string): string {
-  return Buffer.from(text).toString('hex').toUpperCase().replace(/../g, '%$&');
 }

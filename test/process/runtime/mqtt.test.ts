@@ -139,6 +139,7 @@ test('MQTT over WebSockets loses no message, though the source is killed', async
   await until('the last message', () => received.has(2999));
 
   expectCounting([...received], 3000);
+  expect(pipeline.pod('in').output).not.toContain('lost');
 });
 
 test('an MQTT sink fails a subject that is no topic, and moves while its broker is away', async () => {
@@ -198,4 +199,40 @@ test('an MQTT source that is blocked leaves messages with the broker, moves, and
   await until('the last message', () => out.data.at(-1) === 300);
 
   expectCounting(out.data, 301);
+});
+
+test("a source's topics and user properties reach a function, and its broker's state shows in the metrics", async () => {
+  const broker = await local.broker();
+  const connection = { url: broker.url, protocolVersion: 5 as const };
+  const pipeline = await local.pipeline({
+    operators: [
+      { name: 'in', source: { mqtt: { ...connection, topics: ['press/+/temp', 'oven/#'] } } },
+      { name: 'tag', function: { code: 'export default ({ subject, lineid }) => ({ subject, line: lineid });' } },
+      {
+        name: 'out',
+        sink: {
+          mqtt: { ...connection, topic: 'lines/{data.line}', userProperties: { from: '{data.subject}' }, maxRate: 2 },
+        },
+      },
+    ],
+    streams: chain('in', 'tag', 'out'),
+  });
+  const client = await broker.client({ protocolVersion: 5 });
+  const received = [];
+  client.on('message', (topic, _, { properties }) => received.push(`${topic} ${properties.userProperties.from}`));
+  await client.subscribeAsync('lines/#', { qos: 1 });
+  await until('the subscription', () => pipeline.pod('in').output.includes('subscribed'));
+  const metric = async (name) => (await pipeline.pod('in').metrics()).get(`headwater_operator_${name}`);
+
+  for (const [line, topic] of ['press/1/temp', 'oven/2'].entries())
+    await client.publishAsync(topic, '1', { qos: 1, properties: { userProperties: { 'Line-ID': String(line) } } });
+  await until('the messages', () => received.length === 2);
+  expect(received).toEqual(['lines/0 press/1/temp', 'lines/1 oven/2']);
+  expect([await metric('broker_connected'), await metric('broker_failures_total')]).toEqual([1, 0]);
+
+  await broker.halt();
+  await until('the failure', async () => (await metric('broker_failures_total')) > 0);
+  expect(await metric('broker_connected')).toBe(0);
+  await broker.resume();
+  await until('the loss', async () => (await metric('losses_total{unit="sessions",cause="brokerForgot"}')) === 1);
 });

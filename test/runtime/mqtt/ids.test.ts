@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { MessageIds } from '../../src/runtime/bodies/mqtt-ids.ts';
+import { MessageIds } from '../../../src/runtime/bodies/mqtt/ids.ts';
 
 const PAYLOAD = Buffer.from('1');
 

@@ -1,5 +1,5 @@
 import { crc32 } from 'node:zlib';
-import { idSequence } from '../events/event.ts';
+import { idSequence } from '../../events/event.ts';
 
 const HALF_OF_PACKET_IDS = 32_768;
 
