@@ -4,11 +4,14 @@ import { childrenOf, compact } from '../../system/json/text.ts';
 import { draftOf } from './attributes.ts';
 import type { CloudEvent, Draft } from './event.ts';
 import { formatOf, labelledUtf8, mediaType } from './media.ts';
-import { asBuffer, checkSize, NO_PAYLOAD, parseJson, type Payload, payloadBytes } from './payload.ts';
+import { asBuffer, checkSize, MAX_EVENT_BYTES, NO_PAYLOAD, parseJson, type Payload, payloadBytes } from './payload.ts';
 
 /** Either alphabet, with or without padding. Node's decoder would skip any other character, and stop at a `=`. */
 const BASE64 = /^[\w+/-]*={0,2}$/;
 const HALF_A_PAIR = /\p{Surrogate}/u;
+
+/** An escape takes six characters for one byte. */
+const MAX_TEXT_LENGTH = 7 * MAX_EVENT_BYTES;
 
 export function toStructured({ id, source, type, subject, time, attributes, payload }: CloudEvent): string {
   const envelope = { specversion: '1.0', id, source, type, subject, time, ...attributes };
@@ -24,6 +27,7 @@ export function toStructured({ id, source, type, subject, time, attributes, payl
 
 /** Reads an event. Its data is cut from the text, so every number stays as it was written. */
 export function fromStructured(json: string): Draft {
+  if (json.length > MAX_EVENT_BYTES) checkTextSize(json);
   const event = parseJson(json, 1);
   if (typeof event !== 'object' || event === null || Array.isArray(event)) {
     throw new Error('a structured CloudEvent must be a JSON object');
@@ -43,6 +47,13 @@ export function fromStructured(json: string): Draft {
   checkSize(payloadBytes(payload));
   if (contentType && payload.format !== 'Binary') fields.datacontenttype = labelledUtf8(contentType);
   return draftOf(fields, payload);
+}
+
+/** Refuses an event that is too large before it is parsed, which can take thirty times its size in memory. */
+function checkTextSize(json: string): void {
+  if (json.length > MAX_TEXT_LENGTH) checkSize(json.length);
+  const texts = [...childrenOf(json).values()].filter((text) => !text.startsWith('"'));
+  for (const text of texts) checkSize(compact(text).length);
 }
 
 function binaryData(base64: unknown, data: unknown): Payload {

@@ -33,7 +33,8 @@ export function* membersOf(json: string): Generator<{ key: string | undefined; t
     if (code === QUOTE) at = closingQuote(json, at);
     else if (opens(code)) depth++;
     else if (isObject && depth === 1 && code === COLON) {
-      key = String(JSON.parse(json.slice(start, at)));
+      const quoted = json.slice(start, at).trim();
+      key = quoted.includes('\\') ? String(JSON.parse(quoted)) : quoted.slice(1, -1);
       start = at + 1;
     } else if (closes(code) ? --depth === 0 : depth === 1 && code === COMMA) {
       const text = json.slice(start, at).trim();

@@ -102,6 +102,8 @@ test.each(
     [STRUCTURED, '{"time":"2025-02-30T00:00:00Z"}', 'time must be as in'],
     [STRUCTURED, '{"time":"2025-02-01T24:00:00Z"}', 'time must be as in'],
     [STRUCTURED, `{"data":${'['.repeat(513)}${']'.repeat(513)}}`, 'limit of 512 levels'],
+    [STRUCTURED, `{"data":[${'{},'.repeat(1e6)}unparsed]}`, 'over the limit of 1048576'],
+    [STRUCTURED, `{"data":"${'\\"'.repeat(4e6)} "}`, 'over the limit of 1048576'],
     [BATCH, '{}', 'must be a JSON array'],
     [BATCH, '[{},{"id":1}]', 'event 2: id must be a string'],
     [BATCH, '[{},]', 'event 2: '],
