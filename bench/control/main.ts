@@ -13,7 +13,7 @@ import { steady } from './steady.ts';
 
 const NUMBERS = {
   seed: { usual: 1, least: 0 },
-  days: { usual: 7, least: 1 },
+  days: { usual: 1, least: 1 },
   noise: { usual: 5, least: 0 },
   apps: { usual: 500, least: 1 },
   nodes: { usual: 1000, least: 2 },

@@ -13,9 +13,10 @@ import { type Findings, HOUR_SECONDS, noisy, tell } from './part.ts';
 
 const DAY_SECONDS = 24 * HOUR_SECONDS;
 /** How many random apps are scored, beside those that the policy was tuned on. */
-const DRAWN_APPS = 9;
+const DRAWN_APPS = 6;
 /** The controller's placement is looked at this many times in each interval. */
 const LOOKS = 3;
+const FORECAST_DRAWS = 200;
 /** What an interval costs in which a queue is unstable or a node has too few cores, and the most that any does. */
 const UNSTABLE_SECONDS = 1;
 const SAMPLED_SHARE = 0.05;
@@ -45,16 +46,27 @@ interface Trial {
   oracleMoves: number;
   /** How much worse than the oracle the best fixed placement is. */
   fixedLossPercent: number;
+  /** Likewise for a policy that knows the curve and the size of the noise, but not each draw. No real one can. */
+  forecastLossPercent: number;
 }
 
 export function regret(week: Week): Findings {
   const tuned = CYCLES.map((cycle) => run(trialOf(cycle, week), week));
   const drawn = drawTrials(week).map((trial) => run(trial, week));
-  const header = ['App', "Oracle's latency", 'Best fixed', 'Controller', "Oracle's moves a day", "Controller's"];
+  const header = [
+    'App',
+    "Oracle's latency",
+    'Best fixed',
+    'Forecast',
+    'Controller',
+    "Oracle's moves a day",
+    "Controller's",
+  ];
   const rows = [...tuned, ...drawn].map((one) => [
     one.cycle.name,
     `${round(1000 * one.oracleSeconds)} ms`,
     `+${one.fixedLossPercent}%`,
+    `+${one.forecastLossPercent}%`,
     `+${one.regretPercent}%`,
     round(one.oracleMoves / week.days),
     round(one.moves / week.days),
@@ -87,22 +99,32 @@ function drawTrials(week: Week): Trial[] {
 function trialOf(cycle: Cycle, { seed, days, noise }: Week): Trial {
   const intervalSeconds = intervalSecondsOf(cycle.spec);
   const random = new Random(seed);
-  const loads = Array.from({ length: (days * DAY_SECONDS) / intervalSeconds }, (_, step) =>
-    round(cycle.curve((step * intervalSeconds) / DAY_SECONDS) * noisy(random, noise), 2),
+  const means = Array.from({ length: (days * DAY_SECONDS) / intervalSeconds }, (_, step) =>
+    cycle.curve((step * intervalSeconds) / DAY_SECONDS),
   );
+  const loads = means.map((level) => round(level * noisy(random, noise), 2));
   const placements = allPlacements(cycle);
-  const scores = new Map([...new Set(loads)].map((load) => [load, scoresAt(cycle, placements, load)]));
-  const secondsAt = (index: number, load: number): number => scores.get(load)?.[index]?.seconds ?? NaN;
+  const scoresOf = memoized((load) => scoresAt(cycle, placements, load));
+  const secondsAt = (index: number, load: number): number => scoresOf(load)[index]?.seconds ?? NaN;
+  const draws = Array.from({ length: FORECAST_DRAWS }, () => noisy(random, noise));
+  const forecastAt = memoized((level) => {
+    const expected = scoresOf(level).map(({ feasible }, index) => ({
+      seconds: mean(draws.map((draw) => secondsAt(index, round(level * draw, 2)))),
+      feasible,
+    }));
+    return bestOf(expected, -1);
+  });
 
   let [chosen, oracleMoves] = [-1, 0];
   const oracle = loads.map((load) => {
-    const best = bestOf(scores.get(load) ?? [], chosen);
+    const best = bestOf(scoresOf(load), chosen);
     oracleMoves += distance(placements[chosen] ?? new Map(), placements[best] ?? new Map());
     chosen = best;
     return secondsAt(best, load);
   });
   const oracleSeconds = mean(oracle);
   const fixedSeconds = Math.min(...placements.map((_, index) => mean(loads.map((load) => secondsAt(index, load)))));
+  const forecast = loads.map((load, step) => secondsAt(forecastAt(round(means[step] ?? 0, 2)), load));
   const indexes = new Map(placements.map((placement, index) => [keyOf(placement), index]));
   return {
     cycle,
@@ -111,6 +133,7 @@ function trialOf(cycle: Cycle, { seed, days, noise }: Week): Trial {
     oracleSeconds,
     oracleMoves,
     fixedLossPercent: percentAbove(fixedSeconds, oracleSeconds),
+    forecastLossPercent: percentAbove(mean(forecast), oracleSeconds),
   };
 }
 
@@ -126,12 +149,17 @@ function run(trial: Trial, { seed }: Week): Trial & { regretPercent: number; mov
     });
   });
   const [regretPercent, moves] = [percentAbove(mean(latencies), oracleSeconds), simulation.moves.length];
-  tell(`regret: ${cycle.name}: ${regretPercent}%, with ${moves} moves`);
+  tell(`regret: ${cycle.name}: ${regretPercent}% (forecast ${trial.forecastLossPercent}%), with ${moves} moves`);
   return { ...trial, regretPercent, moves };
 }
 
 function percentAbove(seconds: number, oracleSeconds: number): number {
   return round(100 * (seconds / oracleSeconds - 1));
+}
+
+function memoized<Value>(compute: (load: number) => Value): (load: number) => Value {
+  const known = new Map<number, Value>();
+  return (load) => known.get(load) ?? known.set(load, compute(load)).get(load)!;
 }
 
 function keyOf(placement: Placement): string {

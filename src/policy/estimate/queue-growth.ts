@@ -8,7 +8,7 @@ import type { Measurements } from './profile.ts';
 /** A spool is a queue, and not just events in flight, when it holds this many events and this many seconds of them. */
 const QUEUE = { events: 20, seconds: 0.25 };
 /** It is growing when it has gained this many events and this many seconds of them, over at least `overSeconds`. */
-const GROWTH = { events: 20, seconds: 0.5, overSeconds: 4 };
+const GROWTH = { events: 20, seconds: 0.5, overSeconds: 3 };
 /** While a queue is watched, it is looked at this often. */
 export const WATCH_POLL_SECONDS = 5;
 

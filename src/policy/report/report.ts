@@ -72,7 +72,8 @@ export function report(snapshot: Snapshot, previous: PolicyState, results: Stage
     claimWaits: givenUp.claimWaits,
     lateSinks,
     unexplained,
-    queueWatch: snapshot.queueWatch,
+    // A growth that showed no overload has cost no search, and the next few seconds may show one.
+    queueWatch: snapshot.hasGrowingQueue && present.feasible ? undefined : snapshot.queueWatch,
     pressure: snapshot.pressure,
     warned: degraded.map(({ message }) => message),
   };
