@@ -156,6 +156,7 @@ class NodeAgent {
       ordersDigest: this.#orders.current?.digest,
       speed: this.#speed.speed,
       busyCores: this.#busyCores,
+      reportBytesPerSecond: this.#controller.wireBytesPerSecond,
       links: this.#links.report(),
       qos: this.#governor.report,
       operators: this.#pods.fresh(nowSeconds()),

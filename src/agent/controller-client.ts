@@ -5,6 +5,7 @@ import { Agent, type IncomingMessage, request } from 'node:http';
 import type { LookupFunction } from 'node:net';
 import { readBody } from '../protocol/body.ts';
 import { NODE_REPORT_PATH, type NodeOrders, NodeReply, type NodeReport } from '../protocol/node.ts';
+import { tcpWireBytes } from '../protocol/wire-bytes.ts';
 import { messageOf } from '../system/errors.ts';
 import { pause } from '../system/pause.ts';
 import type { Logger } from '../telemetry/log.ts';
@@ -18,6 +19,9 @@ const LEAST_GAP_SECONDS = 0.1;
 /** Any pod on the node can ask for an early report, so their number is limited. */
 const EARLY_REPORTS = { burst: 20, perSecond: 1 };
 
+/** About what the HTTP headers of a report, or of its answer, take beside the token. */
+const HEADER_BYTES = 160;
+
 export interface ControllerClientParts {
   controllerUrl: URL;
   tokenFile: string;
@@ -28,6 +32,8 @@ export interface ControllerClientParts {
 }
 
 export class ControllerClient {
+  /** What reporting takes on the network, going by the last exchange that brought no orders. */
+  wireBytesPerSecond: number | undefined;
   readonly #parts: ControllerClientParts;
   readonly #connections = new Agent({ keepAlive: true, maxSockets: 1 });
   readonly #early = new TokenBucket(EARLY_REPORTS.burst, EARLY_REPORTS.perSecond);
@@ -87,17 +93,22 @@ export class ControllerClient {
     const { controllerUrl, tokenFile, lookup, report } = this.#parts;
     const token = (await readFile(tokenFile, 'utf8')).trim();
     const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+    const body = JSON.stringify(report());
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       const options = { method: 'POST', headers, agent: this.#connections, lookup, signal, timeout: TIMEOUT_MS };
       const call = request(new URL(NODE_REPORT_PATH, controllerUrl), options, resolve);
       call.on('timeout', () => call.destroy(new Error(`no answer in ${TIMEOUT_MS} ms`)));
-      call.on('error', reject).end(JSON.stringify(report()));
+      call.on('error', reject).end(body);
     });
     try {
       const text = (await readBody(response, MAX_REPLY_BYTES)).toString();
       if (response.statusCode !== 200)
         throw new Error(`it answered ${response.statusCode ?? 0}: ${text.slice(0, 200)}`);
-      return NodeReply.parse(JSON.parse(text));
+      const reply = NodeReply.parse(JSON.parse(text));
+      const wireBytes =
+        tcpWireBytes(HEADER_BYTES + token.length + body.length) + tcpWireBytes(HEADER_BYTES + text.length);
+      if (!reply.orders) this.wireBytesPerSecond = Math.round(wireBytes / reply.intervalSeconds);
+      return reply;
     } catch (error) {
       // Close the connection: it may lead to a standby, and a new one through the Service may reach the leader.
       response.destroy();

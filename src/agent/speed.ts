@@ -1,15 +1,17 @@
 // The speed of one core, from the CPU time of a fixed piece of work. CPU time leaves out throttling and waiting,
 // which the planner accounts for as capacity.
+import { setImmediate } from 'node:timers/promises';
 import { quantile } from '../model/estimators.ts';
 import { pause } from '../system/pause.ts';
 
 /** The CPU time of one round on the reference core, of speed 1: a virtual core of an AMD EPYC cloud server. */
 const REFERENCE_SECONDS = 0.00048;
-/** Noise only ever adds time, so the figure comes from the quickest rounds of the last ten minutes or so. */
+/** A Pi idles at a low clock, which its governor raises only once it has seen the core busy for a tenth of a second. */
+const RUN_SECONDS = 0.3;
+const GAP_SECONDS = 300;
+/** Noise only ever adds time, so the figure comes from the quickest rounds of the best of the last runs. */
 const QUANTILE = 0.03;
-const KEPT_ROUNDS = 400;
-const FIRST_ROUNDS = 60;
-const GAP_SECONDS = { atFirst: 0.02, later: 2 };
+const KEPT_RUNS = 3;
 
 const table = new Int32Array(4096);
 
@@ -36,18 +38,33 @@ function timeRound(): number {
 
 /** Benchmarks one core in the background, for the planner's `speed`. */
 export class SpeedMeter {
-  readonly #rounds: number[] = [];
+  readonly #timeRound: () => number;
+  /** For each of the last runs, the time of its quickest rounds. */
+  readonly #runs: number[] = [];
 
-  /** Absent for the first second or two. */
+  constructor(timer = timeRound) {
+    this.#timeRound = timer;
+  }
+
+  /** Absent until the first run has ended. */
   get speed(): number | undefined {
-    const seconds = this.#rounds.length < FIRST_ROUNDS ? undefined : quantile(this.#rounds, QUANTILE);
-    return seconds ? REFERENCE_SECONDS / seconds : undefined;
+    return this.#runs.length > 0 ? REFERENCE_SECONDS / Math.min(...this.#runs) : undefined;
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    do {
-      this.#rounds.push(timeRound());
-      if (this.#rounds.length > KEPT_ROUNDS) this.#rounds.shift();
-    } while (await pause(1e3 * GAP_SECONDS[this.#rounds.length < FIRST_ROUNDS ? 'atFirst' : 'later'], signal));
+    do await this.measure();
+    while (await pause(1e3 * GAP_SECONDS * (0.5 + Math.random()), signal));
+  }
+
+  /** Keeps the core busy for one run. Between rounds it yields to the agent's other work, but never sleeps. */
+  async measure(): Promise<void> {
+    const rounds: number[] = [];
+    for (let spentSeconds = 0; spentSeconds < RUN_SECONDS; await setImmediate()) {
+      const seconds = this.#timeRound();
+      spentSeconds += seconds;
+      if (seconds > 0) rounds.push(seconds);
+    }
+    this.#runs.push(quantile(rounds, QUANTILE) ?? RUN_SECONDS);
+    if (this.#runs.length > KEPT_RUNS) this.#runs.shift();
   }
 }

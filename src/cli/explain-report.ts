@@ -1,5 +1,6 @@
 // An explanation, for a terminal.
 import { formatBitRate, formatBytes, significant } from '../api/units.ts';
+import { formatMoney, formatWatts } from '../model/objective.ts';
 import { listMoves } from '../policy/messages.ts';
 import type { WhatIf } from '../ui/explain/what-if.ts';
 import type { Hop, OperatorView, SinkView, View, WaitView } from '../ui/view.ts';
@@ -48,9 +49,17 @@ function summary(view: View): string {
       : `Not moving: ${activity.message} (${activity.reason})`,
     recommendation && `Best plan:  move ${listMoves(recommendation.migrations)}${gain}`,
     bottleneck && `Bottleneck: ${bottleneck.message}`,
+    costLine(view),
+    view.saving && `Saving:     ${view.saving.message}`,
   ]
     .filter((line) => line !== undefined)
     .join('\n');
+}
+
+function costLine({ costPerMonth = 0, costs, watts = 0 }: View): string | undefined {
+  if (!costs) return undefined;
+  const parts = `cores ${formatMoney(costs.cores)}, events ${formatMoney(costs.events)}, Headwater's own traffic ${formatMoney(costs.overhead + costs.agents)}`;
+  return `Cost:       ${formatMoney(costPerMonth)} a month (${parts}); ${formatWatts(watts)}`;
 }
 
 function waitLine({ node, failoverTime, message }: WaitView): string {
@@ -68,7 +77,7 @@ function operatorRow({ name, node, why, eventsPerSecond, cpuCores, quality, thro
 
 function sinkRows(
   { operators }: View,
-  { name, measuredSeconds, predictedSeconds, targetSeconds, hops }: SinkView,
+  { name, measuredSeconds, predictedSeconds, targetSeconds, percentile, hops }: SinkView,
 ): Cell[][] {
   const nodeOf = (operator: string): string => operators.find((one) => one.name === operator)?.node ?? '-';
   const weight = (hop: Hop): number => hop.share * Math.max(hop.measuredSeconds ?? 0, hop.predictedSeconds ?? 1e9);
@@ -87,8 +96,16 @@ function sinkRows(
       ];
     });
   if (hops.length > MOST_HOPS) rows.push([`  and ${hops.length - MOST_HOPS} shorter hops`]);
-  const target = targetText(targetSeconds, measuredSeconds);
-  return [[name, '', '', latency(measuredSeconds), latency(predictedSeconds), target], ...rows];
+  const row = (title: string, of: Pick<SinkView, 'measuredSeconds' | 'predictedSeconds'>, target?: number): Cell[] => [
+    title,
+    '',
+    '',
+    latency(of.measuredSeconds),
+    latency(of.predictedSeconds),
+    targetText(target, of.measuredSeconds),
+  ];
+  const mean = row(name, { measuredSeconds, predictedSeconds }, percentile ? undefined : targetSeconds);
+  return [...(percentile ? [row(`${name}, p${percentile.rank}`, percentile, targetSeconds)] : []), mean, ...rows];
 }
 
 function nodeTable({ nodes, operators, source }: View): string {
@@ -119,11 +136,11 @@ function linkTable({ links }: View): string {
 }
 
 export function whatIfText({ migrations, violations, verdict, sinks, ...total }: WhatIf): string {
-  const rows = sinks.map(({ name, startSeconds, latencySeconds, targetSeconds }) => [
+  const rows = sinks.map(({ name, startSeconds, latencySeconds, targetSeconds, percentile, percentileSeconds }) => [
     name,
     latency(startSeconds),
     latency(latencySeconds),
-    targetText(targetSeconds, latencySeconds),
+    targetText(targetSeconds, latencySeconds, percentile, percentileSeconds),
   ]);
   const opinion = verdict?.worthwhile ? 'would think it worth making' : 'would not make it';
   return sections(
@@ -133,7 +150,8 @@ export function whatIfText({ migrations, violations, verdict, sinks, ...total }:
       violations.map(({ constraint, message }) => `${message} (${constraint})`),
     ),
     verdict ? `The controller ${opinion}: ${verdict.message} (${verdict.reason}).` : '',
-    `Aggregate latency: ${latency(total.startSeconds)} -> ${latency(total.aggregateLatencySeconds)}`,
+    `Aggregate latency: ${latency(total.startSeconds)} -> ${latency(total.aggregateLatencySeconds)}\n` +
+      `Cost a month:      ${formatMoney(total.startCostPerMonth)} -> ${formatMoney(total.costPerMonth)}`,
     table(['SINK', 'PREDICTED NOW', 'AFTER', 'TARGET'], rows),
   );
 }

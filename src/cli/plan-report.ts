@@ -4,6 +4,7 @@ import type { StreamApp } from '../api/streamapp.ts';
 import { formatBitRate } from '../api/units.ts';
 import type { Verdict } from '../policy/decide/cost-benefit.ts';
 import type { Evaluation } from '../model/evaluate.ts';
+import { formatMoney, formatWatts } from '../model/objective.ts';
 import type { Plan } from '../placement/plan.ts';
 import { latency, list, sections, targetText } from './report-text.ts';
 import { formatTable } from './table.ts';
@@ -15,6 +16,7 @@ export function planJson({ metadata, spec }: StreamApp, plan: Plan, verdict: Ver
   return {
     app: metadata.name,
     algorithm: spec.placement.algorithm,
+    objective: after.objective,
     seed: spec.placement.seed,
     feasible: plan.feasible,
     proven: plan.proven,
@@ -22,14 +24,20 @@ export function planJson({ metadata, spec }: StreamApp, plan: Plan, verdict: Ver
     migrations: plan.migrations,
     startSeconds: before.aggregateLatencySeconds,
     aggregateLatencySeconds: after.aggregateLatencySeconds,
+    startCostPerMonth: before.costPerMonth,
+    costPerMonth: after.costPerMonth,
+    startWatts: before.watts,
+    watts: after.watts,
     searchSeconds: plan.searchSeconds,
     iterations: plan.iterations,
     controller: { wouldAct: verdict.worthwhile, reason: verdict.reason, message: verdict.message },
-    sinks: after.sinks.map(({ name, seconds, targetSeconds }, index) => ({
+    sinks: after.sinks.map(({ name, seconds, targetSeconds, percentile, percentileSeconds }, index) => ({
       name,
       startSeconds: before.sinks[index]?.seconds,
       latencySeconds: seconds,
       targetSeconds,
+      percentile,
+      percentileSeconds,
     })),
     startWanBitsPerSecond: before.wanBitsPerSecond,
     wanBitsPerSecond: after.wanBitsPerSecond,
@@ -66,19 +74,22 @@ function summary({ metadata, spec, status }: StreamApp, { before, after, proven 
   const change =
     from < Infinity && Number.isFinite(percent) ? ` (${percent > 0 ? '+' : ''}${percent.toFixed(1)}%)` : '';
   const origin = Object.keys(status?.placement ?? {}).length > 0 ? 'its present placement' : 'cloud-only';
+  const aim = after.objective === 'Latency' ? '' : `, for ${after.objective.toLowerCase()}`;
   return [
-    `Plan for ${metadata.name}, from ${origin}, by ${spec.placement.algorithm}${proven ? ' (proven best)' : ''}`,
+    `Plan for ${metadata.name}, from ${origin}${aim}, by ${spec.placement.algorithm}${proven ? ' (proven best)' : ''}`,
     `Aggregate latency:     ${latency(from)} -> ${latency(to)}${change}`,
     `Traffic between sites: ${formatBitRate(before.wanBitsPerSecond)} -> ${formatBitRate(after.wanBitsPerSecond)}`,
+    `Cost a month:          ${formatMoney(before.costPerMonth)} -> ${formatMoney(after.costPerMonth)}`,
+    `Power above idle:      ${formatWatts(before.watts)} -> ${formatWatts(after.watts)}`,
   ].join('\n');
 }
 
 function sinkTable({ before, after }: Plan): string {
-  const rows = after.sinks.map(({ name, seconds, targetSeconds }, index) => [
+  const rows = after.sinks.map(({ name, seconds, targetSeconds, percentile, percentileSeconds }, index) => [
     name,
     latency(before.sinks[index]?.seconds ?? Infinity),
     latency(seconds),
-    targetText(targetSeconds, seconds),
+    targetText(targetSeconds, seconds, percentile, percentileSeconds),
   ]);
   return formatTable(['SINK', 'BEFORE', 'AFTER', 'TARGET'], rows);
 }

@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import { LIMITS } from '../api/names.ts';
-import { type Algorithm, ALGORITHMS, type PlacementPolicy } from '../api/spec.ts';
+import { type Algorithm, ALGORITHMS, OBJECTIVES, type PlacementObjective, type PlacementPolicy } from '../api/spec.ts';
 import { judge, type Verdict } from '../policy/decide/cost-benefit.ts';
 import type { PlacementProblem } from '../model/problem.ts';
 import { TooLargeError } from '../placement/exact/program.ts';
@@ -18,6 +18,7 @@ import { planJson, planText } from './plan-report.ts';
 interface PlanFlags extends OutputOptions, HtmlFlag {
   topology: string;
   app?: string;
+  objective?: PlacementObjective;
   algorithm?: Algorithm;
   deploymentHierarchy?: boolean;
   seed?: number;
@@ -30,6 +31,7 @@ export const planCommand = command('plan', 'Find the best placement of a StreamA
   .argument('<file>', 'the StreamApp; - is standard input')
   .requiredOption('--topology <file>', 'the Topology; it may be the same file')
   .option('--app <name>', 'which StreamApp, if the file holds several')
+  .addOption(new Option('--objective <name>', "what to minimise, in place of the app's").choices(OBJECTIVES))
   .addOption(new Option('--algorithm <name>', "the search, in place of the app's").choices(ALGORITHMS))
   .option('--deployment-hierarchy', "use the Deployment Hierarchy in the paper's searches")
   .option('--seed <n>', "the seed, in place of the app's", wholeNumber(0, 2 ** 32 - 1))
@@ -43,6 +45,7 @@ export const planCommand = command('plan', 'Find the best placement of a StreamA
     const { placement } = written.spec;
     const policy = {
       ...placement,
+      objective: flags.objective ?? placement.objective,
       algorithm: flags.algorithm ?? placement.algorithm,
       deploymentHierarchy: flags.deploymentHierarchy ?? placement.deploymentHierarchy,
       seed: flags.seed ?? placement.seed,

@@ -7,7 +7,17 @@ export function latency(seconds: number | null | undefined): string {
   return seconds === null || !Number.isFinite(seconds) ? 'unbounded' : formatSeconds(seconds);
 }
 
-export function targetText(targetSeconds: number | undefined, seconds: number | null | undefined): string {
+/** A target, and whether it is met. One that is for a percentile is judged by that, and shows it. */
+export function targetText(
+  targetSeconds: number | undefined,
+  seconds: number | null | undefined,
+  percentile?: number,
+  percentileSeconds?: number | null,
+): string {
+  if (percentile !== undefined) {
+    const figure = `p${percentile} is ${percentileSeconds === undefined ? 'not measured' : latency(percentileSeconds)}`;
+    return targetSeconds === undefined ? figure : `${targetText(targetSeconds, percentileSeconds)} (${figure})`;
+  }
   if (targetSeconds === undefined || seconds === undefined) return latency(targetSeconds);
   return `${latency(targetSeconds)}, ${seconds !== null && seconds <= targetSeconds ? 'met' : 'MISSED'}`;
 }

@@ -83,6 +83,9 @@ const LiveNode = z.object({
   /** Absent while its agent is not heard. */
   headroomPercent: z.number().optional(),
   headroomTargetPercent: z.number().optional(),
+  /** What its agent's reports take on the network, and by peer site what its probes do. */
+  reportBytesPerSecond: z.number().optional(),
+  probes: z.array(z.object({ site: z.string(), bytesPerSecond: z.number() })).optional(),
 });
 export type LiveNode = z.infer<typeof LiveNode>;
 
@@ -126,6 +129,8 @@ const LiveOperator = z.object({
   serviceSeconds: z.number().optional(),
   /** For a sink, the recent mean from source to sink. */
   latencySeconds: z.number().optional(),
+  /** For a sink with a `latencyPercentile`, its recent value. */
+  percentileSeconds: z.number().optional(),
   /** For a sink, the sum of its events' latencies since its process started. */
   latencyTotal: z.object({ boot: z.string(), seconds: z.number(), events: z.number() }).optional(),
 });

@@ -30,6 +30,10 @@ export const LinkReport = z.object({
   roundTripSeconds: z.number().min(0).optional(),
   /** From this node to the peer. Absent until measured. */
   bitsPerSecond: z.number().positive().optional(),
+  /** As in its `Peer`. The round trip is then too old to go by. */
+  isReturn: z.boolean().optional(),
+  /** What these probes take on the network, on average. */
+  probeBytesPerSecond: z.number().min(0).optional(),
 });
 export type LinkReport = z.infer<typeof LinkReport>;
 
@@ -49,6 +53,8 @@ export const NodeReport = z.object({
   speed: z.number().positive().optional(),
   /** Cores in use by everything on the node. */
   busyCores: z.number().min(0).optional(),
+  /** What its reports and their answers take on the network. */
+  reportBytesPerSecond: z.number().min(0).optional(),
   links: z.array(LinkReport).max(1024),
   qos: QosReport.optional(),
   /** The latest report of each pod that has been heard from in the last few seconds. */
@@ -56,7 +62,12 @@ export const NodeReport = z.object({
 });
 export type NodeReport = z.infer<typeof NodeReport>;
 
-export const Peer = z.object({ node: z.string(), address: z.string() });
+export const Peer = z.object({
+  node: z.string(),
+  address: z.string(),
+  /** That end probes this one, so only the bandwidth towards it is wanted. */
+  isReturn: z.boolean().optional(),
+});
 export type Peer = z.infer<typeof Peer>;
 
 export const NodeOrders = z.object({

@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { ContainerBody, FunctionBody, Sink, Source } from '../api/bodies.ts';
 import { Carries } from '../api/spec.ts';
+import { BUCKETS } from '../model/latency-histogram.ts';
 import { AppRoutes } from './routes.ts';
 
 export { RUNTIME_PORTS } from '../api/names.ts';
@@ -103,6 +104,10 @@ export const OperatorCounters = z.object({
   /** At a sink: the sum of the latencies from the source, and how many events it covers. */
   latencySeconds: Count,
   latencyEvents: Count,
+  /** The same latencies as a `LatencyHistogram`, if its route asks for one. */
+  latencies: z.object({ first: z.int().min(0).max(BUCKETS), counts: z.array(Count).max(BUCKETS) }).optional(),
+  /** What its incoming streams have taken on the network, with acknowledgements, keep-alives and packet headers. */
+  wireBytes: Count.optional(),
 });
 export type OperatorCounters = z.infer<typeof OperatorCounters>;
 
@@ -174,6 +179,10 @@ export const OperatorReport = z.object({
   stateKeys: Count.optional(),
   stateBytes: Count,
   residentBytes: Count,
+  /** The part of that which it shares with no other pod. */
+  privateBytes: Count.optional(),
+  /** As in a profile, over its last few hundred events. */
+  variability: Count.optional(),
   lastError: z.object({ message: z.string().max(1024), line: z.int().optional(), ageSeconds: Count }).optional(),
 });
 export type OperatorReport = z.infer<typeof OperatorReport>;

@@ -26,6 +26,8 @@ export const OperatorRoute = z.object({
   minThroughputPercent: z.number(),
   /** For an operator with a CPU limit, that limit in cores. */
   cpuLimit: z.number().optional(),
+  /** It is a sink with a `latencyPercentile`. The others spare the uplink their histograms. */
+  reportsLatencies: z.boolean().optional(),
   /** While set, it takes no events and fires no timers, and its spools go on sending. Its report echoes the value. */
   pausedFor: z.int().optional(),
   /**

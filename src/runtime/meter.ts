@@ -1,5 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import { type Carries, streamId } from '../api/spec.ts';
+import { LatencyCounter } from '../model/latency-histogram.ts';
 import type { Loss } from '../protocol/operator.ts';
 import type { Logger } from '../telemetry/log.ts';
 import { monotonicMs } from './clock.ts';
@@ -12,6 +13,7 @@ import {
   type Warning,
 } from './events/effects.ts';
 import type { Damage } from './log/recovery.ts';
+import { VariabilityMeter } from './variability.ts';
 
 const WARNING_INTERVAL_MS = 10_000;
 const PROBLEM_SHOWN_MS = 60_000;
@@ -90,6 +92,10 @@ export class Meter {
   readonly outputs = new Map<string, OutputMeter>();
   readonly inputs = new Map<string, InputMeter>();
   readonly latency = { seconds: 0, events: 0 };
+  readonly latencies = new LatencyCounter();
+  readonly variability = new VariabilityMeter();
+  /** What its incoming streams have taken on the network, both ways. */
+  wireBytes = 0;
   onLatency: ((seconds: number) => void) | undefined;
   readonly syncs = { count: 0, seconds: 0 };
   waitSeconds = 0;
@@ -147,6 +153,7 @@ export class Meter {
     const lapSeconds = this.#lap();
     level.serviceSeconds += serviceSeconds ?? lapSeconds;
     level.events += tally.received - tally.shed;
+    this.variability.work(tally.received - tally.shed, (serviceSeconds ?? lapSeconds) + waitSeconds);
     level.qualitySum += tally.qualitySum;
     this.#bodyBusySeconds += busySeconds;
     this.waitSeconds += waitSeconds;
@@ -154,6 +161,7 @@ export class Meter {
     for (const seconds of latenciesSeconds ?? []) {
       this.latency.seconds += seconds;
       this.latency.events++;
+      this.latencies.add(seconds);
       this.onLatency?.(seconds);
     }
     for (const warning of effects.warnings ?? []) this.caution(warning);

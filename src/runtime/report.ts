@@ -7,6 +7,7 @@ import type { CommittedState } from './log/committed-state.ts';
 import { cpuSeconds, type OutputMeter } from './meter.ts';
 import type { Lifecycle } from './lifecycle.ts';
 import type { Pod } from './pod.ts';
+import { privateBytes } from './private-memory.ts';
 
 const MAX_ERROR_LENGTH = 1024;
 
@@ -40,6 +41,8 @@ export function reporter(
         emittedBytes,
         latencySeconds: meter.latency.seconds,
         latencyEvents: meter.latency.events,
+        latencies: directory.operator(config.instance)?.reportsLatencies ? meter.latencies.histogram : undefined,
+        wireBytes: meter.wireBytes,
         cpuSeconds: cpuSeconds(),
         busySeconds: meter.busySeconds(),
         waitSeconds: meter.waitSeconds,
@@ -58,6 +61,8 @@ export function reporter(
       stateKeys: log.committed.state.size,
       stateBytes: log.committed.stateBytes,
       residentBytes: process.memoryUsage.rss(),
+      privateBytes: privateBytes(),
+      variability: meter.variability.value,
       lastError: lastError && {
         message: lastError.message.slice(0, MAX_ERROR_LENGTH),
         line: lastError.line,

@@ -2,6 +2,7 @@
 import type { StreamApp } from '../api/streamapp.ts';
 import { formatSeconds, significant } from '../api/units.ts';
 import type { Verdict } from '../policy/decide/cost-benefit.ts';
+import { MEASURES, objectiveValueOf } from '../model/objective.ts';
 import type { Cluster } from '../model/cluster.ts';
 import type { PlacementProblem } from '../model/problem.ts';
 import type { Plan } from '../placement/plan.ts';
@@ -36,14 +37,15 @@ export function planPage(app: StreamApp, problem: PlacementProblem, plan: Plan, 
   const facts = restrictedAs(factsOn(app, problem.cluster, Object.fromEntries(placement)), problem);
   const view = explain({ ...facts, source: 'plan' });
   const starts = new Map(migrations.map(({ operator, from }) => [operator, from]));
-  const [from, to] = [before, after].map(({ aggregateLatencySeconds: seconds }) =>
-    Number.isFinite(seconds) ? formatSeconds(seconds) : 'unbounded',
-  );
+  const [from, to] = [before, after]
+    .map(objectiveValueOf)
+    .map((value) => (Number.isFinite(value) ? MEASURES[after.objective].format(value) : 'unbounded'));
+  const noun = { Latency: 'an aggregate latency', Cost: 'a monthly cost', Energy: 'a power' }[after.objective];
   const moves = `${migrations.length} ${migrations.length === 1 ? 'move' : 'moves'}`;
   return {
     view: {
       ...view,
-      notice: `A plan of ${moves}, for an aggregate latency of ${to} in place of ${from}. Every figure is predicted.`,
+      notice: `A plan of ${moves}, for ${noun} of ${to} in place of ${from}. Every figure is predicted.`,
       activity: {
         reason: verdict.reason,
         message: `the controller would ${verdict.worthwhile ? 'act' : 'not act'}: ${verdict.message}`,

@@ -21,6 +21,16 @@ export interface View {
   /** The best plan that is known and is not being carried out. */
   recommendation?: { migrations: Move[]; gainPercent?: number };
   aggregateLatencySeconds?: Seconds;
+  /** What the planner minimises. */
+  objective: 'Latency' | 'Cost' | 'Energy';
+  /** The price of running as now for 730 hours, with Headwater's own traffic. */
+  costPerMonth?: number;
+  /** What that is made of. */
+  costs?: Costs;
+  /** What its busy cores draw above idle. */
+  watts?: number;
+  /** A placement that would cost much less, for a little latency. */
+  saving?: Saving;
   /** The resource with the highest utilization: an operator's core, a node's CPU, or a link. */
   bottleneck?: Bottleneck;
   /** The constraints that the placement breaks. */
@@ -43,6 +53,25 @@ export interface Move {
   operator: string;
   from: string;
   to: string;
+}
+
+/** Each for a month. */
+export interface Costs {
+  cores: number;
+  /** The data of its events. */
+  events: number;
+  /** Their envelopes, acknowledgements, keep-alives and packet headers. */
+  overhead: number;
+  /** The reports and probes of the agents at its edge sites. Other apps there share them. */
+  agents: number;
+}
+
+export interface Saving {
+  migrations: Move[];
+  perMonth: number;
+  /** The most that it adds to a sink's mean latency. */
+  addedSeconds: number;
+  message: string;
 }
 
 export interface WaitView extends Note {
@@ -89,6 +118,8 @@ export interface SinkView {
   measuredSeconds?: number;
   predictedSeconds?: Seconds;
   targetSeconds?: number;
+  /** For a sink with a `latencyPercentile`. Its target is then for this, and not for the mean. */
+  percentile?: { rank: number; measuredSeconds?: number; predictedSeconds?: Seconds };
   /** From the sources down. Weighted by their shares, their predictions add up to the sink's. */
   hops: Hop[];
 }
@@ -123,8 +154,9 @@ export interface LinkView {
   between: readonly [string, string];
   /** One way. */
   latencySeconds: number;
+  /** In the direction that this app fills the more or, if it uses neither, the narrower. */
   bitsPerSecond: number;
-  /** By this app, in the busier direction. */
+  /** By this app, in that direction. */
   usedBitsPerSecond: number;
   isGuess: boolean;
 }

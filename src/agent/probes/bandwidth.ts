@@ -1,6 +1,7 @@
 // Bandwidth from packet trains: datagrams sent back to back leave the narrowest hop spaced by its rate.
 // A train takes a fraction of the bytes of a TCP transfer, which would spend its first megabyte on slow start.
 import { quantile } from '../../model/estimators.ts';
+import { udpWireBytes } from '../../protocol/wire-bytes.ts';
 import { TokenBucket } from '../token-bucket.ts';
 import { type Arrival, CAR_BYTES, MAX_TRAIN_CARS } from './socket.ts';
 
@@ -20,6 +21,8 @@ export type SendTrain = (cars: number) => Promise<Arrival | undefined>;
 /** The bandwidth to one peer, and when to measure it again. */
 export class Bandwidth {
   bitsPerSecond: number | undefined;
+  /** The mean traffic of measuring as the last measurement did, at the usual interval. */
+  wireBytesPerSecond = 0;
   readonly #budget: TokenBucket;
   #last: { atSeconds: number; roundTripSeconds: number; answered: boolean } | undefined;
 
@@ -45,7 +48,9 @@ export class Bandwidth {
   async measure(send: SendTrain, roundTripSeconds: number, nowSeconds: number): Promise<void> {
     const rates: number[] = [];
     let cars = FIRST_TRAIN_CARS;
+    let sentCars = 0;
     while (rates.length < SAMPLES && this.#budget.spend(cars * CAR_BYTES, nowSeconds)) {
+      sentCars += cars;
       const arrival = await send(cars);
       if (!arrival) break;
       if (rates.length === 0 && arrival.seconds < LONG_ENOUGH_SECONDS && cars < MAX_TRAIN_CARS) cars *= 2;
@@ -53,6 +58,7 @@ export class Bandwidth {
     }
     const answered = rates.length === SAMPLES;
     if (answered) this.bitsPerSecond = quantile(rates, 0.5);
+    this.wireBytesPerSecond = (sentCars * udpWireBytes(CAR_BYTES)) / REFRESH_SECONDS;
     this.#last = { atSeconds: nowSeconds, roundTripSeconds, answered };
   }
 }

@@ -1,12 +1,16 @@
 import type { LinkReport, Peer } from '../../protocol/node.ts';
+import { udpWireBytes } from '../../protocol/wire-bytes.ts';
 import { pause } from '../../system/pause.ts';
 import { nowSeconds } from '../time.ts';
 import { Bandwidth } from './bandwidth.ts';
+import { PACKET_BYTES } from './packet.ts';
 import { RoundTrips } from './round-trip.ts';
 import type { Arrival, Prober } from './socket.ts';
 
 /** A jittered pause before each train, so that the link's queue drains and two agents seldom send at once. */
 const TRAIN_GAP_SECONDS = { least: 0.2, spread: 0.4 };
+
+const PING_BYTES = 2 * udpWireBytes(PACKET_BYTES);
 
 interface Link {
   peer: Peer;
@@ -29,9 +33,9 @@ export class Links {
 
   /** Probes these peers from now on, and no others. */
   follow(peers: readonly Peer[]): void {
-    const wanted = new Set(peers.map(({ node }) => node));
+    const wanted = new Map(peers.map((peer) => [peer.node, peer]));
     for (const [node, link] of this.#links) {
-      if (wanted.has(node)) continue;
+      if (wanted.has(node) && wanted.get(node)?.isReturn === link.peer.isReturn) continue;
       link.stop.abort();
       this.#links.delete(node);
     }
@@ -47,12 +51,15 @@ export class Links {
       peer: peer.node,
       roundTripSeconds: roundTrips.seconds,
       bitsPerSecond: bandwidth.bitsPerSecond,
+      isReturn: peer.isReturn,
+      probeBytesPerSecond:
+        roundTrips.seconds && Math.round(PING_BYTES / roundTrips.gapSeconds + bandwidth.wireBytesPerSecond),
     }));
   }
 
   #start(peer: Peer): void {
     const bandwidth = new Bandwidth(this.#bytesPerDay);
-    const link = { peer, roundTrips: new RoundTrips(), bandwidth, stop: new AbortController() };
+    const link = { peer, roundTrips: new RoundTrips(peer.isReturn), bandwidth, stop: new AbortController() };
     this.#links.set(peer.node, link);
     void this.#watch(link);
   }

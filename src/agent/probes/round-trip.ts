@@ -3,11 +3,17 @@ import { quantile } from '../../model/estimators.ts';
 const KEPT = 8;
 /** Queues and CPU throttling only add to a round trip, so the figure is the second lowest of eight. */
 const QUANTILE = 0.15;
-const GAP_SECONDS = { atFirst: 0.25, later: 2 };
+const GAP_SECONDS = { atFirst: 0.25, later: 2, onReturn: 30 };
 
 /** The recent round trips to one peer. */
 export class RoundTrips {
   readonly #recent: (number | undefined)[] = [];
+  readonly #laterGapSeconds: number;
+
+  /** On a return path they only tell when to measure the bandwidth again, so they are few. */
+  constructor(isReturn = false) {
+    this.#laterGapSeconds = isReturn ? GAP_SECONDS.onReturn : GAP_SECONDS.later;
+  }
 
   /** `undefined` is a probe that got no answer. */
   add(seconds: number | undefined): void {
@@ -24,6 +30,6 @@ export class RoundTrips {
   }
 
   get gapSeconds(): number {
-    return this.#recent.length < KEPT ? GAP_SECONDS.atFirst : GAP_SECONDS.later;
+    return this.#recent.length < KEPT ? GAP_SECONDS.atFirst : this.#laterGapSeconds;
   }
 }

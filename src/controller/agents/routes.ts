@@ -51,7 +51,7 @@ export function streamRoute({ from, to, stream: { carries, types, buffer } }: Ro
 }
 
 function operatorRoute({ instance, operator }: Task, spec: StreamAppSpec, wiring: Wiring): OperatorRoute {
-  const { name, quality, resources } = operator;
+  const { name, quality, resources, latencyPercentile } = operator;
   const reached = wiring.downstream(name);
   const sinks = spec.operators.filter(
     (other) => reached.has(other.name) && (other.sink ?? wiring.outputs(other.name).length === 0),
@@ -64,6 +64,7 @@ function operatorRoute({ instance, operator }: Task, spec: StreamAppSpec, wiring
     minQuality: quality?.min ?? 1,
     minThroughputPercent: Math.max(...sinks.map((sink) => sink.minThroughputPercent ?? spec.qos.minThroughputPercent)),
     cpuLimit: cpuLimit === undefined ? undefined : parseQuantity(cpuLimit),
+    ...(latencyPercentile !== undefined && { reportsLatencies: true }),
   };
 }
 

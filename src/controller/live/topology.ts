@@ -46,6 +46,11 @@ export function liveTopology({ map, reports }: World, observed: ClusterObservati
         isGuess: unmeasuredNodes.has(node.name),
         headroomPercent: heard?.report.qos?.headroomPercent,
         headroomTargetPercent: known?.headroomPercent,
+        reportBytesPerSecond: heard?.report.reportBytesPerSecond,
+        probes: heard?.report.links.map(({ peer, probeBytesPerSecond = 0 }) => ({
+          site: map.siteOf(peer),
+          bytesPerSecond: probeBytesPerSecond,
+        })),
       };
     }),
     links: topology.links.map((link) => ({ ...link, isGuess: guessed.has(pairKey(...link.between)) })),

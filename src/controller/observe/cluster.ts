@@ -3,7 +3,7 @@ import type { StreamAppSpec } from '../../api/spec.ts';
 import { CORDON, type Taint } from '../../api/topology.ts';
 import type { NodeClaim } from '../../policy/decision.ts';
 import type { ClusterObservation } from '../../policy/observe/observation.ts';
-import type { Cluster, ClusterNode } from '../../model/cluster.ts';
+import type { Cluster, ClusterNode, Link } from '../../model/cluster.ts';
 import type { NodeObject, PodObject } from '../cluster/objects.ts';
 import type { AppRef } from '../cluster/view.ts';
 import { adoptedPodsOf } from '../workloads/adoption.ts';
@@ -51,15 +51,7 @@ export function observeCluster(world: World, viewpoint: Viewpoint): ClusterObser
   );
   const topology: Cluster = {
     nodes: hosts.map((host) => topologyNode(world, host, selected, spec)),
-    links: links.map(({ between, latencySeconds, bitsPerSecond, pricePerGigabyte }) => ({
-      between,
-      latencySeconds,
-      pricePerGigabyte,
-      bitsPerSecond: Math.max(
-        bitsPerSecond - world.ledger.othersOnLink(app.uid, ...between),
-        bitsPerSecond * LEAST_LINK_SHARE,
-      ),
-    })),
+    links: links.map(({ isMeasured, ...link }) => leftByOthers(world, app, link)),
     hopOverheadSeconds: 0,
   };
   return {
@@ -69,6 +61,15 @@ export function observeCluster(world: World, viewpoint: Viewpoint): ClusterObser
     podPlaces: new Map(podPlaces),
     ...world.monitor.observe(scope.sites, nowSeconds),
   };
+}
+
+/** A link, less what other apps have claimed in each direction. */
+function leftByOthers({ ledger }: World, app: AppRef, { reverseBitsPerSecond, ...link }: Link): Link {
+  const left = (bitsPerSecond: number, from: string, to: string): number =>
+    Math.max(bitsPerSecond - ledger.othersOnLink(app.uid, from, to), bitsPerSecond * LEAST_LINK_SHARE);
+  const [a, b] = link.between;
+  const [there, back] = [left(link.bitsPerSecond, a, b), left(reverseBitsPerSecond ?? link.bitsPerSecond, b, a)];
+  return { ...link, bitsPerSecond: there, ...(back !== there && { reverseBitsPerSecond: back }) };
 }
 
 function topologyNode(

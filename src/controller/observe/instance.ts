@@ -71,7 +71,8 @@ export function countersOf(
   nameOf: (instance: string) => string,
   nowSeconds: number,
 ): Counters {
-  const { counters, boot, uptimeSeconds, outputs, inputs, stateBytes, residentBytes } = report;
+  const { counters, boot, uptimeSeconds, outputs, inputs, stateBytes, residentBytes, privateBytes, variability } =
+    report;
   return {
     ...counters,
     boot,
@@ -80,6 +81,8 @@ export function countersOf(
     outputs: outputs.map((output) => ({ ...output, to: nameOf(output.to) })),
     inputs: inputs.map((input) => ({ ...input, from: nameOf(input.from) })),
     stateBytes,
-    residentBytes,
+    // A pod of the first release gives only its whole resident size.
+    residentBytes: privateBytes ?? residentBytes,
+    variability,
   };
 }

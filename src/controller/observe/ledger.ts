@@ -91,9 +91,8 @@ export class CapacityLedger {
     return sum(this.#workloadCores.ofAll(node));
   }
 
-  /** In bits a second, in the busier direction. */
-  othersOnLink(app: string, a: string, b: string): number {
-    const load = (from: string, to: string): number => sum(this.#links.ofOthers(direction(from, to), app));
-    return Math.max(load(a, b), load(b, a));
+  /** In bits a second, from one site to another. */
+  othersOnLink(app: string, from: string, to: string): number {
+    return sum(this.#links.ofOthers(direction(from, to), app));
   }
 }

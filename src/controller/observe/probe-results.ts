@@ -12,14 +12,18 @@ const UNREACHABLE_SECONDS = 60;
 
 export interface LinkEstimate {
   latencySeconds: number;
+  /** From the first site to the second. */
   bitsPerSecond: number;
+  /** Present once each direction has been measured. */
+  reverseBitsPerSecond?: number;
   isMeasured: boolean;
 }
 
 interface Probed {
   between: readonly [string, string];
   latencySeconds?: number;
-  bitsPerSecond?: number;
+  /** By the site that sends. */
+  bitsPerSecond: ReadonlyMap<string, number>;
   failingSinceSeconds?: number;
   isUnreachable?: boolean;
 }
@@ -36,18 +40,24 @@ export class ProbeResults {
   ): void {
     const { map, isHeard, nowSeconds } = context;
     if (report.speed !== undefined) this.#speeds.set(node.name, report.speed);
-    for (const { peer, roundTripSeconds, bitsPerSecond } of report.links) {
+    for (const { peer, roundTripSeconds, bitsPerSecond, isReturn } of report.links) {
       const other = map.nodes.get(peer);
       if (!other) continue;
       const key = pairKey(node.site, other.site);
       const last = this.#links.get(key);
+      const bandwidths = new Map(last?.bitsPerSecond);
+      if (bitsPerSecond !== undefined) bandwidths.set(node.site, bitsPerSecond);
+      if (isReturn) {
+        this.#links.set(key, { between: [other.site, node.site], ...last, bitsPerSecond: bandwidths });
+        continue;
+      }
       const isFailing =
         roundTripSeconds === undefined && other.site !== node.site && other.object.isReady && isHeard(peer);
       const failingSinceSeconds = isFailing ? (last?.failingSinceSeconds ?? nowSeconds) : undefined;
       this.#links.set(key, {
         between: [node.site, other.site],
         latencySeconds: roundTripSeconds === undefined ? last?.latencySeconds : roundTripSeconds / 2,
-        bitsPerSecond: bitsPerSecond ?? last?.bitsPerSecond,
+        bitsPerSecond: bandwidths,
         failingSinceSeconds,
         isUnreachable: nowSeconds - (failingSinceSeconds ?? nowSeconds) > UNREACHABLE_SECONDS,
       });
@@ -79,9 +89,12 @@ export class ProbeResults {
     const guess = a === b ? GUESSED_LAN : GUESSED_WAN;
     const overrides = a === b ? [] : [...a.nodes, ...b.nodes].flatMap((node) => node.wanBitsPerSecondOverride ?? []);
     const hasNothingToProbe = a === b && a.nodes.filter(({ object }) => object.isReady).length < 2;
+    const [there, back] = [a, b].map(({ name }) => probed?.bitsPerSecond.get(name));
+    const isUneven = overrides.length === 0 && there !== undefined && back !== undefined && there !== back;
     return {
       latencySeconds: probed?.latencySeconds ?? guess.latencySeconds,
-      bitsPerSecond: overrides.length > 0 ? Math.min(...overrides) : (probed?.bitsPerSecond ?? guess.bitsPerSecond),
+      bitsPerSecond: overrides.length > 0 ? Math.min(...overrides) : (there ?? back ?? guess.bitsPerSecond),
+      ...(isUneven && { reverseBitsPerSecond: back }),
       isMeasured: probed?.latencySeconds !== undefined || hasNothingToProbe,
     };
   }

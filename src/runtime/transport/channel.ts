@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Duplex } from 'node:stream';
 import { sign, verify } from '../../protocol/signature.ts';
+import { tcpWireBytes } from '../../protocol/wire-bytes.ts';
 import { messageOf } from '../../system/errors.ts';
 import { monotonicMs } from '../clock.ts';
 import { noteTraffic } from '../garbage.ts';
@@ -27,6 +28,8 @@ export interface Credentials {
 export class Channel {
   /** The peer's `monotonicMs()` less ours, taken from the quickest recent round trip. */
   peerOffsetMs = 0;
+  /** Is told what each message, in either direction, takes on the network. */
+  onTraffic: ((wireBytes: number) => void) | undefined;
   /** Resolves with the reason. */
   readonly closed: Promise<string>;
   readonly #socket: Duplex;
@@ -63,6 +66,7 @@ export class Channel {
   send(message: Message, bodies?: readonly Uint8Array[]): void {
     if (!this.isOpen) return;
     const pieces = framePieces(message, bodies);
+    this.onTraffic?.(tcpWireBytes(pieces.reduce((total, { length }) => total + length, 0)));
     if (this.#held) this.#held.push(...pieces);
     else this.together(() => pieces.forEach((piece) => this.#socket.write(piece)));
   }
@@ -116,6 +120,7 @@ export class Channel {
 
   #onData(chunk: Buffer): void {
     noteTraffic(chunk.length);
+    this.onTraffic?.(tcpWireBytes(chunk.length));
     if (!this.#held) this.#beatsLeft = SILENT_BEATS;
     const messages: [Message, Buffer][] = [];
     let fault: string | undefined;

@@ -1,5 +1,6 @@
 import { streamId } from '../../api/spec.ts';
 import type { PodRoute } from '../../protocol/routes.ts';
+import { monotonicMs } from '../clock.ts';
 import type { Directory } from '../directory.ts';
 import type { Durability } from '../durability.ts';
 import type { JobLimits, Slice } from '../events/job.ts';
@@ -8,7 +9,7 @@ import { type Progress, replacedLineOf } from '../log/committed-state.ts';
 import type { Log } from '../log/log.ts';
 import type { Input, Position } from '../log/record.ts';
 import { WINDOW_BYTES } from '../log/spool.ts';
-import type { InputMeter } from '../meter.ts';
+import type { InputMeter, Meter } from '../meter.ts';
 import type { StreamContext } from '../task-context.ts';
 import type { Channel } from './channel.ts';
 import type { FencingToken } from './fencing.ts';
@@ -41,6 +42,7 @@ export class Inlet {
   readonly #durability: Durability;
   readonly #directory: Directory;
   readonly #meter: InputMeter;
+  readonly #podMeter: Meter;
   readonly #onArrival: () => void;
   #batches: ReceivedBatch[] = [];
   #link: { channel: Channel; open: MessageOf<'open'> } | undefined;
@@ -56,6 +58,7 @@ export class Inlet {
     this.#durability = durability;
     this.#directory = pod.directory;
     this.#meter = pod.meter.input(open);
+    this.#podMeter = pod.meter;
     this.#onArrival = onArrival;
   }
 
@@ -84,6 +87,7 @@ export class Inlet {
     // The sender starts again from what is committed, so there is no need to hold the rest twice.
     if (this.#link?.open.line === open.line) this.#batches = this.#batches.filter(({ taken }) => taken > 0);
     this.#link = { channel, open };
+    channel.onTraffic = (bytes) => (this.#podMeter.wireBytes += bytes);
     this.hasEnded = false;
     this.#told = undefined;
     // The position in `accept` is an acknowledgement too, and what a restart has found may be only in the page cache.
@@ -214,6 +218,7 @@ export class Inlet {
     }
     const emittedMs = message.emittedMs - channel.peerOffsetMs + this.#log.clockOffsetMs;
     this.#batches.push({ line, epoch, seq, count, bytes, emittedMs, taken: seen, done: seen });
+    this.#podMeter.variability.arrive(count - seen, monotonicMs());
     this.#onArrival();
   }
 

@@ -5,8 +5,9 @@ import { parseQuantity, parseSeconds } from '../../api/units.ts';
 import { listMoves } from '../../policy/messages.ts';
 import { bitsPerSecond, type Flow, flowOf } from '../../model/flow.ts';
 import type { LiveNode } from '../../protocol/live.ts';
-import type { LinkView, NodeView, Note, OperatorView, SinkView, StreamView, View } from '../view.ts';
+import type { LinkView, NodeView, Note, OperatorView, Seconds, SinkView, StreamView, View } from '../view.ts';
 import { bottleneckOf } from './bottleneck.ts';
+import { costsOf, savingOf } from './costs.ts';
 import { type Facts, wantedPlan } from './facts.ts';
 import { hopsInto } from './hops.ts';
 import { placementReason, reasonFor } from './reasons.ts';
@@ -20,6 +21,7 @@ export function explain(facts: Facts): View {
   const situation = topology && new Situation(facts, topology);
   const flow = flowOf(facts.pipeline);
   const best = wantedPlan(facts);
+  const costs = situation && costsOf(situation);
   return {
     name,
     namespace,
@@ -33,6 +35,11 @@ export function explain(facts: Facts): View {
     waitingFor: waitsOf(status),
     recommendation: best && { migrations: [...best.migrations], gainPercent: best.gainPercent },
     aggregateLatencySeconds: situation && bounded(situation.present.aggregateLatencySeconds),
+    objective: facts.pipeline.policy.objective ?? 'Latency',
+    costPerMonth: costs && costs.cores + costs.events + costs.overhead + costs.agents,
+    costs,
+    watts: situation?.present.watts,
+    saving: situation && savingOf(situation),
     bottleneck: situation && bottleneckOf(situation),
     violations: situation?.present.violations.map(({ message }) => message) ?? [],
     operators: operatorsOf(facts, flow, situation),
@@ -115,19 +122,35 @@ function streamsOf({ pipeline, status }: Facts, flow: Flow): StreamView[] {
 }
 
 function sinksOf({ pipeline, operators, status }: Facts, flow: Flow, situation: Situation | undefined): SinkView[] {
-  return pipeline.operators.flatMap(({ name, isSink, latencyTargetSeconds }, index) => {
+  return pipeline.operators.flatMap(({ name, isSink, latencyTargetSeconds, latencyPercentile: rank }, index) => {
     if (!isSink) return [];
     const isIt = (other: { name: string }): boolean => other.name === name;
-    const published = status.operators?.find(isIt)?.predictedLatency;
-    const predicted = situation?.present.sinks.find(isIt)?.seconds ?? (published ? parseSeconds(published) : undefined);
+    const [seen, modelled, published] = [
+      operators.find(isIt),
+      situation?.present.sinks.find(isIt),
+      status.operators?.find(isIt),
+    ];
     return {
       name,
-      measuredSeconds: operators.find(isIt)?.latencySeconds,
-      predictedSeconds: predicted === undefined ? undefined : bounded(predicted),
+      measuredSeconds: seen?.latencySeconds,
+      predictedSeconds: predictionOf(modelled?.seconds, published?.predictedLatency),
       targetSeconds: latencyTargetSeconds,
+      ...(rank !== undefined && {
+        percentile: {
+          rank,
+          measuredSeconds: seen?.percentileSeconds,
+          predictedSeconds: predictionOf(modelled?.percentileSeconds, published?.predictedPercentileLatency),
+        },
+      }),
       hops: situation ? hopsInto(situation, flow, index) : [],
     };
   });
+}
+
+/** The model's figure or, with no topology, the one in the status. */
+function predictionOf(modelledSeconds: number | undefined, published: string | undefined): Seconds | undefined {
+  if (modelledSeconds !== undefined) return bounded(modelledSeconds);
+  return published === undefined ? undefined : parseSeconds(published);
 }
 
 function namedNodes({ status }: Facts): NodeView[] {
@@ -163,9 +186,17 @@ function linksOf({ topology, present, nodes }: Situation): LinkView[] {
   const loads = present.links.filter(({ scope }) => scope === 'sites');
   return topology.links
     .filter(({ between: [a, b] }) => a !== b && sites.has(a) && sites.has(b))
-    .map(({ between, latencySeconds, bitsPerSecond, isGuess = false }) => {
+    .map(({ between, latencySeconds, bitsPerSecond, reverseBitsPerSecond, isGuess = false }) => {
       const own = loads.filter(({ from, to }) => between.includes(from) && between.includes(to));
-      const usedBitsPerSecond = Math.max(0, ...own.map((load) => load.bitsPerSecond));
-      return { between, latencySeconds, bitsPerSecond, usedBitsPerSecond, isGuess };
+      const [busier] = own.toSorted(
+        (a, b) => b.bitsPerSecond / b.capacityBitsPerSecond - a.bitsPerSecond / a.capacityBitsPerSecond,
+      );
+      return {
+        between,
+        latencySeconds,
+        bitsPerSecond: busier?.capacityBitsPerSecond ?? Math.min(bitsPerSecond, reverseBitsPerSecond ?? Infinity),
+        usedBitsPerSecond: busier?.bitsPerSecond ?? 0,
+        isGuess,
+      };
     });
 }

@@ -18,13 +18,20 @@ export type LiveFacts = Facts & LiveApp;
 export function factsOfStatus({ metadata: { name, namespace }, spec, status = {} }: StreamApp): Facts {
   const known = new Map(status.operators?.map((operator) => [operator.name, operator]));
   const operators = spec.operators.map(({ name, quality }): LiveOperator => {
-    const { homeSite, quality: level, throughputPercent, measuredLatency } = known.get(name) ?? {};
+    const {
+      homeSite,
+      quality: level,
+      throughputPercent,
+      measuredLatency,
+      measuredPercentileLatency,
+    } = known.get(name) ?? {};
     return {
       name,
       homeSite,
       quality: quality && level !== undefined ? { level, levels: quality.levels } : undefined,
       throughputPercent,
       latencySeconds: measuredLatency === undefined ? undefined : parseSeconds(measuredLatency),
+      percentileSeconds: measuredPercentileLatency === undefined ? undefined : parseSeconds(measuredPercentileLatency),
     };
   });
   const { minGainPercent } = spec.placement;

@@ -1,7 +1,7 @@
 // Why an operator runs where it does: the rule that keeps it at its site, or what the best other site would cost.
-import { formatSeconds } from '../../api/units.ts';
 import type { ClusterNode } from '../../model/cluster.ts';
 import type { Evaluation } from '../../model/evaluate.ts';
+import { MEASURES, objectiveValueOf } from '../../model/objective.ts';
 import type { PipelineOperator } from '../../model/pipeline.ts';
 import { compareStandings } from '../../model/standing.ts';
 import { wantedPlan } from './facts.ts';
@@ -68,7 +68,11 @@ function compare(before: Evaluation, after: Evaluation, node: string): string {
   const broken = after.violations.find(({ message }) => !existing.has(message));
   if (broken) return `the likeliest node at another site will not do: ${broken.message}`;
   if (after.standing.overload < before.standing.overload) return `on ${node} it would relieve the overload`;
-  const change = after.aggregateLatencySeconds - before.aggregateLatencySeconds;
+  const { objective } = before;
+  const isLater = after.standing.lateness > before.standing.lateness;
+  if (isLater && objective !== 'Latency') return `moved alone to ${node}, it would miss a latency target`;
+  const change = objectiveValueOf(after) - objectiveValueOf(before);
   if (!Number.isFinite(change) || Math.abs(change) < 1e-6) return `moved alone to ${node}, it would do no better`;
-  return `moved alone to ${node}, it would ${change > 0 ? 'add' : 'save'} ${formatSeconds(Math.abs(change))}`;
+  const amount = `${MEASURES[objective].format(Math.abs(change))}${objective === 'Cost' ? ' a month' : ''}`;
+  return `moved alone to ${node}, it would ${change > 0 ? 'add' : 'save'} ${amount}`;
 }

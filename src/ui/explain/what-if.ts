@@ -1,5 +1,6 @@
 // What some moves would do, by the model and the rules that the controller itself goes by.
 import type { Evaluation } from '../../model/evaluate.ts';
+import { objectiveValueOf } from '../../model/objective.ts';
 import { gainPercent, judgeMoves, NO_MARGIN, type Verdict } from '../../policy/decide/cost-benefit.ts';
 import { JUDGING_MARGIN, type LoadMargin, PLANNING_MARGIN, withLoadMargin } from '../../policy/estimate/hysteresis.ts';
 import { evaluateWithStranded } from '../../policy/estimate/stranded.ts';
@@ -15,8 +16,19 @@ export interface WhatIf {
   violations: { constraint: string; subject: string; message: string }[];
   startSeconds: Seconds;
   aggregateLatencySeconds: Seconds;
+  /** In the app's objective. */
   gainPercent: number | null;
-  sinks: { name: string; startSeconds: Seconds; latencySeconds: Seconds; targetSeconds?: number }[];
+  /** Without the agents' traffic, which no move changes. */
+  startCostPerMonth: number;
+  costPerMonth: number;
+  sinks: {
+    name: string;
+    startSeconds: Seconds;
+    latencySeconds: Seconds;
+    targetSeconds?: number;
+    percentile?: number;
+    percentileSeconds?: Seconds;
+  }[];
   /** Whether the controller would think them worth making. Absent when they are forbidden. */
   verdict?: Note & { worthwhile: boolean };
 }
@@ -49,12 +61,16 @@ export function whatIf(situation: Situation, wishes: readonly Omit<Move, 'from'>
     violations,
     startSeconds: bounded(before.aggregateLatencySeconds),
     aggregateLatencySeconds: bounded(after.aggregateLatencySeconds),
-    gainPercent: bounded(gainPercent(before.aggregateLatencySeconds, after.aggregateLatencySeconds)),
-    sinks: after.sinks.map(({ name, seconds, targetSeconds }, index) => ({
+    gainPercent: bounded(gainPercent(objectiveValueOf(before), objectiveValueOf(after))),
+    startCostPerMonth: before.costPerMonth,
+    costPerMonth: after.costPerMonth,
+    sinks: after.sinks.map(({ name, seconds, targetSeconds, percentile, percentileSeconds }, index) => ({
       name,
       startSeconds: bounded(before.sinks[index]?.seconds ?? Infinity),
       latencySeconds: bounded(seconds),
       targetSeconds,
+      percentile,
+      percentileSeconds: percentileSeconds && bounded(percentileSeconds),
     })),
     verdict: allowed ? verdictOn(situation, migrations) : undefined,
   };

@@ -70,3 +70,7 @@ export function knobs({ quality, throughputPercent = 100 }: OperatorView): strin
 export function isTurnedDown({ quality, throughputPercent = 100 }: OperatorView): boolean {
   return throughputPercent < 100 || (quality !== undefined && quality.level < quality.levels);
 }
+
+export function money(amount: number): string {
+  return amount > 0 && amount < 0.005 ? 'under $0.01' : `$${amount.toFixed(2)}`;
+}

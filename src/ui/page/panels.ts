@@ -1,7 +1,7 @@
 // The parts of the page that are words and tables.
 import type { Hop, OperatorView, Seconds, SinkView, View } from '../view.ts';
 import { bar, type Child, classes, html, table } from './dom.ts';
-import { duration, figure, isTurnedDown, knobs, moment, rate, sentence } from './format.ts';
+import { duration, figure, isTurnedDown, knobs, moment, money, rate, sentence } from './format.ts';
 import { roomOn } from './graph.ts';
 
 const MOST_DECISIONS = 200;
@@ -10,17 +10,22 @@ const MOST_WAITS = 3;
 /** With more sinks than this, only the selected one, or else the worst, is split into hops. */
 const MOST_SPLIT_SINKS = 3;
 
-const latencyOf = ({ measuredSeconds, predictedSeconds }: SinkView | Hop): Seconds | undefined =>
+type Latencies = Pick<SinkView, 'measuredSeconds' | 'predictedSeconds'>;
+
+const latencyOf = ({ measuredSeconds, predictedSeconds }: Latencies): Seconds | undefined =>
   measuredSeconds ?? predictedSeconds;
 const sizeOf = (seconds: Seconds | undefined): number => (seconds === null ? Number.MAX_VALUE : (seconds ?? 0));
-const isLate = (sink: SinkView): boolean => sizeOf(latencyOf(sink)) > (sink.targetSeconds ?? Infinity);
+/** The figures that a sink's target is for. */
+const targeted = (sink: SinkView): Latencies => sink.percentile ?? sink;
+const isLate = (sink: SinkView): boolean => sizeOf(latencyOf(targeted(sink))) > (sink.targetSeconds ?? Infinity);
 const measuredWord = ({ source }: View): string => (source === 'simulation' ? 'Simulated' : 'Measured');
 
 /** The sink nearest to its latency target, or furthest past it; with no targets, the slowest. */
 function worstSink({ sinks }: View): SinkView | undefined {
-  const targeted = sinks.filter(({ targetSeconds }) => targetSeconds !== undefined);
-  const badness = (sink: SinkView): number => sizeOf(latencyOf(sink)) / Math.max(sink.targetSeconds ?? 1, 1e-9);
-  return (targeted.length > 0 ? targeted : sinks).toSorted((a, b) => badness(b) - badness(a))[0];
+  const withTargets = sinks.filter(({ targetSeconds }) => targetSeconds !== undefined);
+  const badness = (sink: SinkView): number =>
+    sizeOf(latencyOf(targeted(sink))) / Math.max(sink.targetSeconds ?? 1, 1e-9);
+  return (withTargets.length > 0 ? withTargets : sinks).toSorted((a, b) => badness(b) - badness(a))[0];
 }
 
 export function conditions(view: View): Child {
@@ -48,6 +53,7 @@ export function notices({ notice, conditions: holding, violations }: View): Chil
 
 export function summary(view: View): Child {
   const { activity, waitingFor, recommendation, bottleneck, source } = view;
+  const { objective, costs, costPerMonth = 0, watts = 0, saving } = view;
   const card = (title: string, headline: string, tone: string, ...body: Child[]): HTMLElement =>
     html('section', { class: 'card' }, html('h2', {}, title), html('strong', { class: tone }, headline), body);
   const line = (text: string): HTMLElement => html('p', {}, sentence(text));
@@ -59,8 +65,8 @@ export function summary(view: View): Child {
   return [
     sink &&
       card(
-        `Latency at ${sink.name}`,
-        duration(latencyOf(sink)),
+        `Latency at ${sink.name}${sink.percentile ? `, p${sink.percentile.rank}` : ''}`,
+        duration(latencyOf(targeted(sink))),
         isLate(sink) ? 'bad' : '',
         line(latencyRemark(view, sink)),
       ),
@@ -89,16 +95,27 @@ export function summary(view: View): Child {
         (bottleneck.utilizationPercent ?? 100) > 85 ? 'bad' : '',
         line(bottleneck.message),
       ),
+    costs &&
+      card(
+        objective === 'Latency' ? 'Cost' : `Cost, planned for ${objective.toLowerCase()}`,
+        `${money(costPerMonth)} a month`,
+        '',
+        line(
+          `cores ${money(costs.cores)}, events ${money(costs.events)}, Headwater's own traffic ${money(costs.overhead + costs.agents)}; ${figure(watts)} W`,
+        ),
+        saving && line(saving.message),
+      ),
   ];
 }
 
 function latencyRemark(view: View, sink: SinkView): string {
-  const { measuredSeconds, predictedSeconds, targetSeconds } = sink;
+  const { targetSeconds } = sink;
+  const { measuredSeconds, predictedSeconds } = targeted(sink);
   const origin =
     measuredSeconds === undefined
       ? 'predicted, not measured'
       : `${measuredWord(view)}; predicted ${duration(predictedSeconds)}`;
-  if (latencyOf(sink) === undefined) return 'not measured yet';
+  if (latencyOf(targeted(sink)) === undefined) return 'not measured yet';
   return targetSeconds === undefined
     ? origin
     : `${origin}; ${isLate(sink) ? 'over' : 'within'} its target of ${duration(targetSeconds)}`;
@@ -124,7 +141,7 @@ export function hops(view: View, selected: string | undefined): Child {
 /** The bars of a sink's hops are to the scale of the longest of them. */
 function sinkRows(sink: SinkView, shown: Hop[], hasMeasurements: boolean): Child {
   const longest = Math.max(1e-9, ...shown.flatMap((hop) => [hop.measuredSeconds ?? 0, hop.predictedSeconds ?? 0]));
-  const figures = ({ measuredSeconds, predictedSeconds }: SinkView | Hop, tone = ''): Child => [
+  const figures = ({ measuredSeconds, predictedSeconds }: Latencies, tone = ''): Child => [
     hasMeasurements && html('td', { class: `number ${tone}` }, duration(measuredSeconds)),
     html('td', { class: `number ${hasMeasurements ? '' : tone}` }, duration(predictedSeconds)),
   ];
@@ -139,8 +156,13 @@ function sinkRows(sink: SinkView, shown: Hop[], hasMeasurements: boolean): Child
     return html('tr', { class: 'hop' }, name, figures(hop), html('td', { class: 'bars' }, bars));
   };
   const target = sink.targetSeconds !== undefined && html('small', {}, ` target ${duration(sink.targetSeconds)}`);
-  const cells = [html('td', {}, pick(sink.name), target), figures(sink, isLate(sink) ? 'bad' : ''), html('td')];
-  return [html('tr', { class: 'sink' }, cells), shown.map(hopRow)];
+  const row = (of: Latencies, ...remarks: Child[]): HTMLElement => {
+    const tone = of === targeted(sink) && isLate(sink) ? 'bad' : '';
+    return html('tr', { class: 'sink' }, html('td', {}, pick(sink.name), remarks), figures(of, tone), html('td'));
+  };
+  const { percentile } = sink;
+  const totals = percentile ? [row(percentile, ` p${percentile.rank}`, target), row(sink, ' mean')] : row(sink, target);
+  return [totals, shown.map(hopRow)];
 }
 
 export function nodes(view: View): Child {

@@ -1,0 +1,17 @@
+// What a metered link bills for a message. Sockets count only their payload, so the headers are estimated.
+
+/** IPv4, and the VXLAN tunnel that k3s puts between nodes. */
+const PACKET_HEADER_BYTES = 20 + 50;
+const TCP_HEADER_BYTES = 32;
+const UDP_HEADER_BYTES = 8;
+const SEGMENT_BYTES = 1398;
+
+/** One write to a TCP connection: its segments, and an acknowledgement for every two. */
+export function tcpWireBytes(payloadBytes: number): number {
+  const segments = Math.ceil(payloadBytes / SEGMENT_BYTES);
+  return payloadBytes + (segments + Math.ceil(segments / 2)) * (PACKET_HEADER_BYTES + TCP_HEADER_BYTES);
+}
+
+export function udpWireBytes(payloadBytes: number): number {
+  return payloadBytes + PACKET_HEADER_BYTES + UDP_HEADER_BYTES;
+}
