@@ -41,7 +41,10 @@ export const run: Benchmark = async (args) => {
     ['steady', { title: 'Steady load (simulated)', measure: () => steady(week.seed) }],
     ['regret', { title: 'Daily cycles (simulated)', measure: () => regret(week) }],
     ['model', { title: 'The model against the lab', measure: () => onLab('model') }],
-    ['scheduler', { title: 'Against the default scheduler, in the lab', measure: () => onLab('scheduler') }],
+    [
+      'scheduler',
+      { title: 'Against the default scheduler and a nodeSelector, in the lab', measure: () => onLab('scheduler') },
+    ],
     ['outage', { title: 'The local path through a WAN cut, in the lab', measure: () => onLab('outage') }],
     ['scale', { title: 'Scale (real API server, simulated agents)', measure: () => scale(size) }],
   ]);

@@ -4,7 +4,10 @@ groups:
     rules:
       - alert: HeadwaterLatencyTargetMissed
         expr: |
-          max by (namespace, app, operator) (headwater_sink_measured_latency_seconds)
+          (
+            max by (namespace, app, operator) (headwater_sink_measured_percentile_latency_seconds)
+              or max by (namespace, app, operator) (headwater_sink_measured_latency_seconds)
+          )
             > max by (namespace, app, operator) (headwater_sink_target_latency_seconds)
         for: 10m
         labels: {severity: warning}

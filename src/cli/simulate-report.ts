@@ -1,4 +1,5 @@
 import { formatSeconds, significant } from '../api/units.ts';
+import { formatMoney, formatWatts } from '../model/objective.ts';
 import { formatElapsed } from '../simulator/elapsed.ts';
 import type { Replay } from '../simulator/replay.ts';
 import { formatTable } from './table.ts';
@@ -44,7 +45,13 @@ export function simulationText(result: Replay): string {
       ['Sink', 'Events', 'Mean', 'Median', '99th percentile'],
       sinks.map((sink) => [sink.name, sink.events, ...[sink.meanSeconds, sink.p50Seconds, sink.p99Seconds].map(time)]),
     ),
+    sinks
+      .flatMap(({ name, percentile, percentileSeconds }) =>
+        percentile ? `At ${name}, p${percentile} is ${time(percentileSeconds)}.` : [],
+      )
+      .join('\n'),
     formatTable(['Operator', 'Node at the end'], Object.entries(placement)),
+    `On average it cost ${formatMoney(result.costPerMonth)} a month, and drew ${formatWatts(result.watts)} above idle.`,
     summary(result),
   ]
     .filter(Boolean)

@@ -139,16 +139,32 @@ export class ControllerMetrics {
       "The model's figure for a sink's mean latency.",
       (sink) => sink.predictedSeconds,
     );
-    perSink('headwater_sink_target_latency_seconds', "A sink's latencyTarget.", (sink) => sink.targetSeconds);
-    this.#perApp(
-      'gauge',
-      {
-        name: 'headwater_app_aggregate_latency_seconds',
-        help: 'The predicted sum of the latencies of all paths.',
-        labelNames: [],
-      },
-      ({ state: { decision } }) => sampleOf(decision?.evaluation?.aggregateLatencySeconds, {}),
+    perSink(
+      'headwater_sink_measured_percentile_latency_seconds',
+      "A sink's recent latency at its latencyPercentile.",
+      (sink) => sink.measuredPercentileSeconds,
     );
+    perSink(
+      'headwater_sink_predicted_percentile_latency_seconds',
+      "The model's figure for a sink's latency at its latencyPercentile.",
+      (sink) => sink.predictedPercentileSeconds,
+    );
+    perSink('headwater_sink_target_latency_seconds', "A sink's latencyTarget.", (sink) => sink.targetSeconds);
+    const total = (name: string, help: string, figure: Exclude<keyof Assessment, 'sinks'>): void =>
+      this.#perApp('gauge', { name, help, labelNames: [] }, ({ state: { decision } }) =>
+        sampleOf(decision?.evaluation?.[figure], {}),
+      );
+    total(
+      'headwater_app_aggregate_latency_seconds',
+      'The predicted sum of the latencies of all paths.',
+      'aggregateLatencySeconds',
+    );
+    total(
+      'headwater_app_cost_per_month',
+      'What its busy cores and its streams would cost in 730 hours at the present load.',
+      'costPerMonth',
+    );
+    total('headwater_app_power_watts', 'What its busy cores are estimated to draw above idle.', 'watts');
   }
 
   #addNodes(): void {

@@ -24,6 +24,8 @@ import {
 export interface OperatorTime extends Traffic, Delay {
   name: string;
   node: string | undefined;
+  /** The part of `seconds` before work on the event starts. */
+  queueingSeconds: number;
   /** How busy its core is, or its slots if they are the busier. From 1 up, it cannot keep up. */
   utilization: number;
 }
@@ -137,11 +139,11 @@ function timeOperator({ problem, placement, flow, hosts, violations }: Subject, 
   const operator = problem.pipeline.operators[index]!;
   const [traffic, host] = [flow.operators[index]!, hosts[index]];
   const time = { name: operator.name, node: placement.get(operator.name), ...traffic };
-  if (!host) return { ...time, ...ENDLESS, utilization: 0 };
+  if (!host) return { ...time, ...ENDLESS, queueingSeconds: Infinity, utilization: 0 };
   const station = stationOf(operator, host);
-  const { seconds, deviationSeconds } = delayAt(station, traffic.eventsPerSecond);
-  if (seconds === Infinity) violations.push(slowOperator(operator, host, traffic.eventsPerSecond));
-  return { ...time, seconds, deviationSeconds, utilization: utilizationOf(station, traffic.eventsPerSecond) };
+  const delay = delayAt(station, traffic.eventsPerSecond);
+  if (delay.seconds === Infinity) violations.push(slowOperator(operator, host, traffic.eventsPerSecond));
+  return { ...time, ...delay, utilization: utilizationOf(station, traffic.eventsPerSecond) };
 }
 
 function timeStream(subject: Subject, index: number): StreamTime {

@@ -38,6 +38,16 @@ export class Random {
     return -mean * Math.log(1 - this.next());
   }
 
+  /**
+   * With this mean and squared coefficient of variation. At 1 it is exponential; under that, a constant and an
+   * exponential; and over it, either 0 or an exponential.
+   */
+  varying(mean: number, variation = 1): number {
+    if (variation <= 1) return mean * (1 - Math.sqrt(variation)) + this.exponential(mean * Math.sqrt(variation));
+    const chance = 2 / (1 + variation);
+    return this.next() < chance ? this.exponential(mean / chance) : 0;
+  }
+
   /** With a mean of 0 and a standard deviation of 1, by Box and Muller. */
   normal(): number {
     return Math.sqrt(2 * this.exponential(1)) * Math.cos(2 * Math.PI * this.next());

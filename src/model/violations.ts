@@ -52,7 +52,7 @@ export function slowOperator(operator: PipelineOperator, host: ClusterNode, even
   const times = Number.isFinite(core) ? `${significant(core)} times` : 'more than';
   const allowance = limitCores < Math.min(1, host.cores) ? 'its limits.cpu' : 'the one core that it can use';
   const cause =
-    slots > core && station.waitSeconds > 0
+    core < 1
       ? `each event waits ${formatSeconds(station.waitSeconds)}, so it needs a concurrency of ${Math.floor(slots * station.slots) + 1}, not ${station.slots}`
       : `it needs ${times} ${allowance}`;
   const message = `"${name}" cannot keep up on ${host.name}: ${cause}`;

@@ -55,5 +55,14 @@ export interface NodeClaim extends Resources {
 export interface Assessment {
   /** Infinite when a queue is unstable. */
   aggregateLatencySeconds: number;
-  sinks: readonly { name: string; predictedSeconds: number; measuredSeconds?: number; targetSeconds?: number }[];
+  costPerMonth: number;
+  watts: number;
+  sinks: readonly {
+    name: string;
+    predictedSeconds: number;
+    measuredSeconds?: number;
+    predictedPercentileSeconds?: number;
+    measuredPercentileSeconds?: number;
+    targetSeconds?: number;
+  }[];
 }

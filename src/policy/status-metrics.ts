@@ -1,6 +1,6 @@
 // The measured figures in the status. They are numbers everywhere but here, where they are read from it and written to it.
 import { MAX_VARIABILITY, type Profile, type StreamAppSpec, streamId } from '../api/spec.ts';
-import type { StreamAppStatus } from '../api/status.ts';
+import type { OperatorStatus, StreamAppStatus } from '../api/status.ts';
 import { formatBytes, formatSeconds, parseQuantity, parseSeconds, significant } from '../api/units.ts';
 import type { OperatorProfile } from '../model/pipeline.ts';
 
@@ -11,6 +11,9 @@ export interface Latencies {
 
 export interface OperatorMetrics extends Latencies {
   profile: Partial<OperatorProfile>;
+  /** For a sink with a `latencyPercentile`. */
+  measuredPercentileSeconds?: number;
+  predictedPercentileSeconds?: number;
 }
 
 /** Its own latencies are the sums over the sinks. */
@@ -27,9 +30,7 @@ export function parseStatusMetrics(status: StreamAppStatus): StatusMetrics {
   const { operators = [], streams = [] } = status;
   return {
     ...parseLatencies(status),
-    operators: new Map(
-      operators.map((one) => [one.name, { ...parseLatencies(one), profile: parseProfile(one.profile) }]),
-    ),
+    operators: new Map(operators.map((one) => [one.name, parseOperator(one)])),
     streams: new Map(streams.map((stream) => [streamId(stream), { probability: stream.profile?.probability }])),
   };
 }
@@ -39,7 +40,7 @@ export function formatStatusMetrics(spec: StreamAppSpec, metrics: StatusMetrics)
     ...formatLatencies(metrics),
     operators: spec.operators.map(({ name }) => {
       const operator = metrics.operators.get(name);
-      return { name, ...(operator && { profile: formatProfile(operator.profile), ...formatLatencies(operator) }) };
+      return { name, ...(operator && formatOperator(operator)) };
     }),
     streams: spec.streams.flatMap(({ from, to, carries }) => {
       const stream = metrics.streams.get(streamId({ from, to, carries }));
@@ -52,6 +53,24 @@ export function formatStatusMetrics(spec: StreamAppSpec, metrics: StatusMetrics)
 /** A profile without the figures that are absent or not finite, so that it can be spread over another. */
 export function knownFigures(profile: Partial<OperatorProfile>): Partial<OperatorProfile> {
   return Object.fromEntries(Object.entries(profile).filter(([, value]) => Number.isFinite(value)));
+}
+
+function parseOperator(operator: OperatorStatus): OperatorMetrics {
+  return {
+    ...parseLatencies(operator),
+    profile: parseProfile(operator.profile),
+    measuredPercentileSeconds: ifDefined(operator.measuredPercentileLatency, parseSeconds),
+    predictedPercentileSeconds: ifDefined(operator.predictedPercentileLatency, parseSeconds),
+  };
+}
+
+function formatOperator(operator: OperatorMetrics): Omit<OperatorStatus, 'name'> {
+  return {
+    profile: formatProfile(operator.profile),
+    ...formatLatencies(operator),
+    measuredPercentileLatency: ifDefined(operator.measuredPercentileSeconds, formatSeconds),
+    predictedPercentileLatency: ifDefined(operator.predictedPercentileSeconds, formatSeconds),
+  };
 }
 
 function parseLatencies({ measuredLatency, predictedLatency }: WrittenLatencies): Latencies {

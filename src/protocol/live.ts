@@ -125,7 +125,7 @@ const LiveOperator = z.object({
   activeNode: z.string().optional(),
   quality: z.object({ level: z.number(), levels: z.number() }).optional(),
   throughputPercent: z.number().optional(),
-  /** The measured CPU time of an event on its present node. */
+  /** The measured time of an event on its present node, computing and waiting. */
   serviceSeconds: z.number().optional(),
   /** For a sink, the recent mean from source to sink. */
   latencySeconds: z.number().optional(),

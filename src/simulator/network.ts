@@ -1,6 +1,8 @@
-// A pipeline's events, passing through queues. Arrivals are Poisson, and service and transmission times exponential.
+// A pipeline's events, passing through queues. Arrivals are Poisson, and service and transmission times exponential,
+// unless a profile gives another `variability`.
 import type { Counters, OutputCounters } from '../policy/observe/observation.ts';
 import { flowOf, type Traffic } from '../model/flow.ts';
+import { LatencyCounter } from '../model/latency-histogram.ts';
 import type { Pipeline, PipelineOperator, PipelineStream } from '../model/pipeline.ts';
 import type { Random } from '../model/random.ts';
 import { EventQueue } from './event-queue.ts';
@@ -17,8 +19,20 @@ export interface Capacities {
 }
 
 export type SimulatedCounters = Required<
-  Omit<Counters, 'boot' | 'uptimeSeconds' | 'ageSeconds' | 'cpuSeconds' | 'stateBytes' | 'residentBytes'>
->;
+  Omit<
+    Counters,
+    | 'boot'
+    | 'uptimeSeconds'
+    | 'ageSeconds'
+    | 'cpuSeconds'
+    | 'stateBytes'
+    | 'residentBytes'
+    | 'wireBytes'
+    | 'variability'
+    | 'latencies'
+  >
+> &
+  Pick<Counters, 'latencies'>;
 
 export type OnDelivery = (sink: string, latencySeconds: number) => void;
 
@@ -66,11 +80,13 @@ class Station {
   readonly inputs: Channel[] = [];
   readonly outputs: Channel[] = [];
   readonly totals = { received: 0, emitted: 0, serviceSeconds: 0, waitSeconds: 0, latencySeconds: 0, latencyEvents: 0 };
+  readonly latencies: LatencyCounter | undefined;
   speed = 1;
 
   constructor(operator: PipelineOperator, traffic: Traffic, serve: (station: Station) => SlotServer<Packet>) {
     this.operator = operator;
     this.traffic = traffic;
+    this.latencies = operator.latencyPercentile === undefined ? undefined : new LatencyCounter();
     this.server = serve(this);
   }
 }
@@ -151,7 +167,7 @@ export class Network {
 
   /** An operator's totals as its runtime would report them, each multiplied by `scale`. */
   totals(name: string, scale: number): SimulatedCounters {
-    const { operator, traffic, totals, inputs, outputs } = this.#station(name);
+    const { operator, traffic, totals, latencies, inputs, outputs } = this.#station(name);
     const [received, emitted] = [totals.received * scale, totals.emitted * scale];
     return {
       received,
@@ -163,6 +179,7 @@ export class Network {
       waitSeconds: totals.waitSeconds * scale,
       latencySeconds: totals.latencySeconds * scale,
       latencyEvents: totals.latencyEvents * scale,
+      latencies: latencies?.histogram,
       outputs: outputs.map((channel) => channel.counters(scale)),
       inputs: inputs.map(({ stream: { from, carries }, transitSeconds, transitEvents }) => ({
         from,
@@ -188,7 +205,10 @@ export class Network {
     const era = this.#era;
     const eventsPerSecond = source.traffic.eventsPerSecond * this.#load;
     if (eventsPerSecond <= 0) return;
-    this.#eventQueue.after(this.#random.exponential(1 / eventsPerSecond), () => {
+    // A live source measures no variability, and its receiver's is that of the same arrivals.
+    const receiver = source.outputs[0] && this.#station(source.outputs[0].stream.to);
+    const variability = source.operator.profile.variability ?? receiver?.operator.profile.variability;
+    this.#eventQueue.after(this.#random.varying(1 / eventsPerSecond, variability), () => {
       if (era !== this.#era) return;
       const { nowSeconds } = this.#eventQueue;
       this.sent++;
@@ -198,9 +218,9 @@ export class Network {
   }
 
   #begin({ operator, totals, speed }: Station, { via, emittedSeconds }: Packet): Call {
-    const { cpuSecondsPerEvent, waitSecondsPerEvent } = operator.profile;
-    const work = this.#random.exponential(cpuSecondsPerEvent);
-    const waitSeconds = waitSecondsPerEvent ? this.#random.exponential(waitSecondsPerEvent) : 0;
+    const { cpuSecondsPerEvent, waitSecondsPerEvent, variability } = operator.profile;
+    const work = this.#random.varying(cpuSecondsPerEvent, variability);
+    const waitSeconds = waitSecondsPerEvent ? this.#random.varying(waitSecondsPerEvent, variability) : 0;
     totals.waitSeconds += waitSeconds;
     totals.received++;
     totals.serviceSeconds += work / speed;
@@ -211,11 +231,12 @@ export class Network {
     return { work, waitSeconds };
   }
 
-  #end({ operator, totals, outputs }: Station, { bornSeconds }: Packet): void {
+  #end({ operator, totals, latencies, outputs }: Station, { bornSeconds }: Packet): void {
     const { nowSeconds } = this.#eventQueue;
     if (operator.isSink) {
       totals.latencyEvents++;
       totals.latencySeconds += nowSeconds - bornSeconds;
+      latencies?.add(nowSeconds - bornSeconds);
       this.#onDelivery(operator.name, nowSeconds - bornSeconds);
     }
     const { selectivity } = operator.profile;

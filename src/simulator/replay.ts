@@ -3,6 +3,7 @@ import type { Migration, NodeWait } from '../api/progress.ts';
 import { parseSeconds } from '../api/units.ts';
 import type { Note } from '../policy/decision.ts';
 import { sum } from '../model/estimators.ts';
+import { evaluate } from '../model/evaluate.ts';
 import { flowOf } from '../model/flow.ts';
 import { type Pipeline, pipelineOf } from '../model/pipeline.ts';
 import { withElapsedTimes } from './elapsed.ts';
@@ -35,7 +36,18 @@ export interface Replay {
   lost: number;
   /** How often a source or a function went on without its log. */
   stateResets: number;
-  sinks: { name: string; events: number; meanSeconds?: number; p50Seconds?: number; p99Seconds?: number }[];
+  sinks: {
+    name: string;
+    events: number;
+    meanSeconds?: number;
+    p50Seconds?: number;
+    p99Seconds?: number; /** For a sink with a `latencyPercentile`. */
+    percentile?: number;
+    percentileSeconds?: number;
+  }[];
+  /** The mean over the run, by the model, at the offered load. */
+  costPerMonth: number;
+  watts: number;
   timeline: { startSeconds: number; load: number; moves: number; meanSeconds: (number | undefined)[] }[];
   migrations: (Migration & { seconds: number })[];
   /** The script's incidents and the controller's decisions. */
@@ -58,8 +70,8 @@ export function replay(setup: Setup, options: ReplayOptions): Replay {
   const visits = visitsPerSecond(pipeline) * meanLoad(curve, 0, durationSeconds) * durationSeconds;
   const sampledShare = Math.min(1, eventBudget / visits);
   const sinks = new Map(
-    pipeline.operators.flatMap(({ name, isSink }) =>
-      isSink ? [[name, { all: new Histogram(), period: new Histogram() }]] : [],
+    pipeline.operators.flatMap(({ name, isSink, latencyPercentile: percentile }) =>
+      isSink ? [[name, { percentile, all: new Histogram(), period: new Histogram() }]] : [],
     ),
   );
   const onDelivery = (name: string, seconds: number): void => {
@@ -108,13 +120,15 @@ export function replay(setup: Setup, options: ReplayOptions): Replay {
     sent: simulation.network.sent,
     lost: simulation.network.lost,
     stateResets: simulation.stateResets.length,
-    sinks: [...sinks].map(([name, { all }]) => ({
+    sinks: [...sinks].map(([name, { percentile, all }]) => ({
       name,
       events: all.count,
       meanSeconds: all.meanSeconds,
       p50Seconds: all.quantileSeconds(0.5),
       p99Seconds: all.quantileSeconds(0.99),
+      ...(percentile !== undefined && { percentile, percentileSeconds: all.quantileSeconds(percentile / 100) }),
     })),
+    ...meanCosts(pipeline, setup, simulation, options),
     timeline,
     migrations: simulation.moves,
     log: [...incidents, ...decisions].sort((a, b) => a.seconds - b.seconds),
@@ -126,6 +140,30 @@ export function replay(setup: Setup, options: ReplayOptions): Replay {
     isSuspended: simulation.spec.suspend ?? false,
     stalled: simulation.decision?.stalled,
   };
+}
+
+/** Cost and power are in proportion to the load. Each placement is found by undoing the moves, from the last. */
+function meanCosts(
+  pipeline: Pipeline,
+  { cluster }: Setup,
+  { state, moves }: Simulation,
+  { curve, durationSeconds }: ReplayOptions,
+): Pick<Replay, 'costPerMonth' | 'watts'> {
+  const mean = { costPerMonth: 0, watts: 0 };
+  const start = new Map(state.pins);
+  let untilSeconds = durationSeconds;
+  for (const move of [...moves.toReversed(), undefined]) {
+    const fromSeconds = move?.seconds ?? 0;
+    if (fromSeconds < untilSeconds) {
+      const { costPerMonth, watts } = evaluate({ pipeline, cluster, start });
+      const weight = (meanLoad(curve, fromSeconds, untilSeconds) * (untilSeconds - fromSeconds)) / durationSeconds;
+      mean.costPerMonth += weight * costPerMonth;
+      mean.watts += weight * watts;
+    }
+    if (move) start.set(move.operator, move.from);
+    untilSeconds = fromSeconds;
+  }
+  return mean;
 }
 
 function meanLoad(curve: readonly LoadPoint[], fromSeconds: number, toSeconds: number): number {

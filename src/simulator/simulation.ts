@@ -68,7 +68,11 @@ export class Simulation {
   constructor({ spec, status, cluster, truth, seed = 1, sampledShare = 1, planner, onDelivery }: Setup) {
     const pipeline = truth ?? pipelineOf(spec, status);
     this.spec = spec;
-    this.world = new SimulatedCluster(cluster);
+    // Part of a core is simulated as a slower one, so the controller is told of no quota period.
+    this.world = new SimulatedCluster({
+      ...cluster,
+      nodes: cluster.nodes.map(({ cpuQuotaPeriodSeconds, ...node }) => node),
+    });
     this.network = new Network(pipeline, new Random(seed), onDelivery ?? (() => undefined));
     this.state = restore({ ...status, progress: undefined, recommendation: undefined });
     this.#truth = { pipeline, flow: flowOf(pipeline) };

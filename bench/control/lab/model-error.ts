@@ -1,80 +1,116 @@
 // Each placement's latency is predicted before the app goes there, from what was measured at the one before.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { APP } from '../../../lab/demo/result.ts';
+import type { MqttClient } from 'mqtt';
+import type { Presses } from '../../../lab/demo/presses.ts';
 import { SYSTEM_NAMESPACE } from '../../../lab/release.ts';
+import { waitFor } from '../../../lab/system/wait.ts';
 import type { Workspace } from '../../../lab/workspace.ts';
+import { APP_LABEL } from '../../../src/api/names.ts';
+import type { StreamApp } from '../../../src/api/streamapp.ts';
 import { loadKubeconfig } from '../../../src/cli/kubeconfig.ts';
 import { formatTable } from '../../../src/cli/table.ts';
 import { evaluate } from '../../../src/model/evaluate.ts';
 import type { Placement } from '../../../src/model/problem.ts';
+import { Random } from '../../../src/model/random.ts';
 import { Reader } from '../../../src/ui/cluster/reader.ts';
 import { type LiveFacts, problemOfFacts } from '../../../src/ui/explain/facts.ts';
 import { quantile, round } from '../../support/statistics.ts';
 import { type Findings, tell } from '../part.ts';
-import { demoApp, runAt } from './plant.ts';
+import { A1, CLOUD, LOAD_TOPIC, type Tour, tours } from './model-apps.ts';
+import { runAt } from './plant.ts';
 
 const SINK = 'alarm';
 const MEASURE_SECONDS = 12;
-const NEGLIGIBLE_SECONDS = 0.002;
-const [CLOUD, A1, A2, B1] = ['cloud-1', 'plant-a-1', 'plant-a-2', 'plant-b-1'];
+/** The worst error is taken among those over this. The median leaves none out. */
+const NOTABLE_SECONDS = 0.001;
 
-/** The nodes of convert, smooth and detect. The first placement only gives the first measurements. */
-const TOUR = [
-  [CLOUD, CLOUD, CLOUD],
-  [A1, CLOUD, CLOUD],
-  [A1, A1, CLOUD],
-  [A1, A1, A1],
-  [A1, A2, A1],
-  [A1, A2, A2],
-  [A2, A2, A2],
-  [A2, A2, B1],
-  [CLOUD, A2, B1],
-  [CLOUD, B1, B1],
-  [CLOUD, CLOUD, CLOUD],
-];
+interface Visit {
+  app: string;
+  nodes: string[];
+  predicted: number;
+  measured: number;
+}
 
-export async function modelError(space: Workspace): Promise<Findings> {
-  const app = await demoApp();
+/** The demo's app must be running. Each app is alone on the lab while it is measured. */
+export async function modelError(space: Workspace, presses: Presses): Promise<Findings> {
   const reader = new Reader(loadKubeconfig(space.kubeconfig, undefined), space.namespace, SYSTEM_NAMESPACE);
   space.defer(() => reader.close());
-  const look = async (): Promise<LiveFacts> => reader.liveFacts((await reader.stored(APP)).metadata);
-  const results = [];
+  const client = await space.mqttClient('plant-a');
+  const visits: Visit[] = [];
+  for (const tour of await tours()) {
+    const { name } = tour.app.metadata;
+    const stop = tour.eventsPerSecond ? publishAtRandom(client, tour.eventsPerSecond) : () => presses.stop();
+    visits.push(...(await visitAll(space, reader, tour).finally(stop)));
+    await space.kubectl('delete', 'streamapp', name, '--wait=false');
+    await waitFor(`the pods of ${name} to go`, async () => (await space.pods(`${APP_LABEL}=${name}`)).length === 0);
+  }
+
+  const rows = visits.map((visit) => [
+    `\`${visit.app}\``,
+    visit.nodes.join(', '),
+    ms(visit.predicted),
+    ms(visit.measured),
+    `${round(errorPercent(visit))}%`,
+  ]);
+  const notable = visits.filter(({ predicted, measured }) => Math.abs(predicted - measured) > NOTABLE_SECONDS);
+  return {
+    text: formatTable(['App', 'Nodes of its functions', 'Predicted', 'Measured', 'Error'], rows, 'markdown'),
+    figures: {
+      modelErrorPercent: round(quantile(visits.map(errorPercent), 0.5)),
+      worstModelErrorPercent: round(Math.max(0, ...notable.map(errorPercent))),
+    },
+  };
+}
+
+async function visitAll(space: Workspace, reader: Reader, { app, stops }: Tour): Promise<Visit[]> {
+  const { name } = app.metadata;
+  const look = async (): Promise<LiveFacts> => reader.liveFacts((await reader.stored(name)).metadata);
+  const visits: Visit[] = [];
   let known: LiveFacts | undefined;
-  for (const nodes of TOUR) {
-    const placement = placementOf(nodes);
+  for (const nodes of stops) {
+    const placement = placementOf(app, nodes);
     await runAt(space, app, placement);
     const start = await look();
     await sleep(MEASURE_SECONDS * 1000);
     const end = await look();
     if (known) {
       const [predicted, measured] = [predict(known, placement), meanBetween(start, end)];
-      const error = Math.abs(predicted - measured);
-      results.push({ nodes, predicted, measured, percent: error < NEGLIGIBLE_SECONDS ? 0 : (100 * error) / measured });
-      tell(`model: ${nodes.join(', ')}: predicted ${ms(predicted)}, measured ${ms(measured)}`);
+      visits.push({ app: name, nodes, predicted, measured });
+      tell(`model: ${name} on ${nodes.join(', ')}: predicted ${ms(predicted)}, measured ${ms(measured)}`);
     }
     known = end;
   }
-  const rows = results.map((one) => [
-    one.nodes.join(', '),
-    ms(one.predicted),
-    ms(one.measured),
-    `${round(one.percent)}%`,
-  ]);
-  return {
-    text: formatTable(['Nodes of the three functions', 'Predicted', 'Measured', 'Error'], rows, 'markdown'),
-    figures: {
-      modelErrorPercent: round(
-        quantile(
-          results.map(({ percent }) => percent),
-          0.5,
-        ),
-      ),
-    },
-  };
+  return visits;
 }
 
-function placementOf([convert = '', smooth = '', detect = '']: string[]): Placement {
-  return new Map(Object.entries({ sensor: A1, convert, smooth, detect, alarm: A1, archive: CLOUD }));
+/** Publishes Poisson arrivals, until the function that it returns is called. */
+function publishAtRandom(client: MqttClient, eventsPerSecond: number): () => void {
+  const random = new Random(1);
+  let dueMs = performance.now();
+  let timer: NodeJS.Timeout;
+  const publishDue = (): void => {
+    for (; dueMs <= performance.now(); dueMs += random.exponential(1000 / eventsPerSecond)) {
+      client.publish(LOAD_TOPIC, JSON.stringify({ celsius: round(random.uniform(60, 100)) }), { qos: 1 });
+    }
+    timer = setTimeout(publishDue, dueMs - performance.now());
+  };
+  publishDue();
+  return () => clearTimeout(timer);
+}
+
+/** The functions go to `nodes`. The other operators stay at the plant, but for one that asks for the cloud. */
+function placementOf({ spec: { operators } }: StreamApp, nodes: string[]): Placement {
+  const functions = operators.filter((operator) => operator.function);
+  return new Map(
+    operators.map((operator) => [
+      operator.name,
+      nodes[functions.indexOf(operator)] ?? (operator.placement?.tier === 'cloud' ? CLOUD : A1),
+    ]),
+  );
+}
+
+function errorPercent({ predicted, measured }: Visit): number {
+  return (100 * Math.abs(predicted - measured)) / measured;
 }
 
 function predict(facts: LiveFacts, placement: Placement): number {

@@ -36,7 +36,11 @@ export function liveApp(
     version: LIVE_VERSION,
     generation,
     pipeline: snapshot.problem.pipeline,
-    topology: { ...liveTopology(world, cluster, nowSeconds), hopOverheadSeconds: snapshot.cluster.hopOverheadSeconds },
+    topology: {
+      ...liveTopology(world, cluster, nowSeconds),
+      hopOverheadSeconds: snapshot.cluster.hopOverheadSeconds,
+      eventOverheadBytes: snapshot.cluster.eventOverheadBytes,
+    },
     minGainPercent: spec.placement.minGainPercent,
     status,
     operators: graphOf(accepted).tasks.map(({ operator, instance }) => ({
@@ -60,8 +64,10 @@ function measurementsOf(snapshot: Snapshot, name: string): Partial<LiveOperator>
   const speed = findNode(snapshot.cluster, activeNode ?? snapshot.problem.start.get(name))?.speed;
   return {
     activeNode,
-    serviceSeconds: cpuSeconds !== undefined && speed ? cpuSeconds / speed : undefined,
+    serviceSeconds:
+      cpuSeconds !== undefined && speed ? cpuSeconds / speed + (valueOf(known?.waitPerEvent?.recent) ?? 0) : undefined,
     latencySeconds: valueOf(known?.latency?.recent),
+    percentileSeconds: known?.percentileSeconds,
   };
 }
 

@@ -6,7 +6,7 @@ import type { ObserveResult } from '../observe/observe.ts';
 import type { PolicyState } from '../state.ts';
 import { RECENT_INTERVALS } from './level-shift.ts';
 import { type Measurement, type MeasurementContext, measure, withoutService, withSurge } from './measurement.ts';
-import { hopOverheadSeconds, measuredPipeline, type Measurements } from './profile.ts';
+import { eventOverheadBytes, hopOverheadSeconds, measuredPipeline, type Measurements } from './profile.ts';
 import { type QueueWatch, watchQueues } from './queue-growth.ts';
 
 /** Events that a hand-over held up are still arriving for a moment after it ends. */
@@ -104,6 +104,10 @@ function problemOf(previous: PolicyState, observed: ObserveResult, measurements:
   const measured = hopOverheadSeconds(evaluate(bare), measurements) ?? previous.hopOverheadSeconds;
   return {
     ...bare,
-    cluster: { ...cluster.topology, hopOverheadSeconds: measured ?? cluster.topology.hopOverheadSeconds },
+    cluster: {
+      ...cluster.topology,
+      hopOverheadSeconds: measured ?? cluster.topology.hopOverheadSeconds,
+      eventOverheadBytes: eventOverheadBytes(bare, measurements) ?? cluster.topology.eventOverheadBytes,
+    },
   };
 }

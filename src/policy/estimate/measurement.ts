@@ -1,12 +1,15 @@
 // Smooths each operator's counters into a profile of the load that it is offered, at full quality.
 import type { Operator } from '../../api/spec.ts';
 import { blend, type Mean, retention, sum, valueOf } from '../../model/estimators.ts';
+import { combine, countOf, type LatencyHistogram, percentileOf } from '../../model/latency-histogram.ts';
 import type { Counters } from '../observe/observation.ts';
 import { type Estimate, hasJustShifted, raisedTo, track } from './level-shift.ts';
 import { type CounterSample, sampleBetween } from './sample.ts';
 
 /** A mean over events rests on at least this many, however rare they are. */
 const LEAST_EVENTS = 30;
+/** A percentile rests on enough events for this many to lie above it. */
+const LEAST_TAIL_EVENTS = 3;
 const SHORTEST_SAMPLE_SECONDS = 0.9;
 /** The most memory that an operator has used is forgotten over this time. */
 const RESIDENT_MEMORY_SECONDS = 6 * 3600;
@@ -43,6 +46,10 @@ export interface Measurement {
   shares: ReadonlyMap<string, Estimate>;
   transits: ReadonlyMap<string, Estimate>;
   latency?: Estimate;
+  /** For a sink with a `latencyPercentile`: its recent latencies, and their value at that percentile. */
+  latencies?: LatencyHistogram;
+  percentileSeconds?: number;
+  variability?: Mean;
   backlog?: 'Growing' | 'Draining';
   peakResidentBytes?: number;
 }
@@ -87,6 +94,8 @@ export function measure(
     ...flowOf(known, sample, keep),
     ...costOf(known, sample, keep, best, context.speed),
     ...(calm ? serviceOf(known, sample, keep, best) : {}),
+    ...(calm ? tailOf(known, sample, keep, operator.latencyPercentile) : {}),
+    ...(calm ? variabilityOf(known, counters, sample, keep) : {}),
   };
 }
 
@@ -115,7 +124,14 @@ export function withSurge(
 
 /** Drops what was true only of the placement before a move. */
 export function withoutService(known: Measurement): Measurement {
-  return { ...known, latency: undefined, transits: new Map(), degraded: undefined };
+  return {
+    ...known,
+    latency: undefined,
+    latencies: undefined,
+    percentileSeconds: undefined,
+    transits: new Map(),
+    degraded: undefined,
+  };
 }
 
 function backlogOf({ outputs, emittedBytes = 0, seconds }: CounterSample): Measurement['backlog'] {
@@ -202,6 +218,25 @@ function serviceOf(known: Measurement, sample: CounterSample, keep: number, best
     latency: track(known.latency, { sum: latencySeconds, weight: latencyEvents }, keep),
     transits: trackEach(known.transits, sample.inputs, keep),
   };
+}
+
+function tailOf(known: Measurement, sample: CounterSample, keep: number, percentile?: number): Partial<Measurement> {
+  if (percentile === undefined || !sample.latencies) return { latencies: undefined, percentileSeconds: undefined };
+  const leastEvents = LEAST_TAIL_EVENTS / (1 - percentile / 100);
+  const past = known.latencies;
+  const kept = past ? Math.max(keep, Math.min(1, leastEvents / countOf(past))) : 0;
+  const latencies = combine(past ?? sample.latencies, kept, sample.latencies, 1);
+  return { latencies, percentileSeconds: percentileOf(latencies, percentile) };
+}
+
+/** A hand-over or a draining spool bunches events, so only calm samples count. */
+function variabilityOf(
+  known: Measurement,
+  { variability = NaN }: Counters,
+  { seconds }: CounterSample,
+  keep: number,
+): Partial<Measurement> {
+  return { variability: blend(known.variability, { sum: variability * seconds, weight: seconds }, Math.sqrt(keep)) };
 }
 
 function trackEach<Key>(

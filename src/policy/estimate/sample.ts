@@ -2,6 +2,7 @@
 import { type Carries, streamId } from '../../api/spec.ts';
 import { CounterDelta } from '../../model/counters.ts';
 import type { Mean } from '../../model/estimators.ts';
+import { combine, type LatencyHistogram } from '../../model/latency-histogram.ts';
 import type { Counters, OutputCounters } from '../observe/observation.ts';
 
 const TOTALS = [
@@ -19,6 +20,7 @@ const TOTALS = [
 /** A total is absent unless both reports gave it. */
 export interface CounterSample extends Partial<Record<(typeof TOTALS)[number], number>> {
   seconds: number;
+  latencies?: LatencyHistogram;
   /** For each quality level in use, CPU time over events. */
   levels: Map<number, Mean>;
   /** By stream id. */
@@ -41,6 +43,7 @@ export function sampleBetween(operator: string, before: Counters, after: Counter
     if (growth < 0) return undefined;
     sample[total] = growth;
   }
+  if (before.latencies && after.latencies) sample.latencies = combine(after.latencies, 1, before.latencies, -1);
   for (const { level } of after.levels ?? []) {
     const growthOf = (total: 'events' | 'serviceSeconds'): number =>
       delta.of(({ levels }) => levels?.find((other) => other.level === level)?.[total] ?? 0);

@@ -1,6 +1,7 @@
 // What `step` is told. It is plain data, so that it can be sent to a worker thread.
 // Every time is in seconds since 1970, by the clock that gives `step` its `nowSeconds`.
 import type { Carries, StreamAppSpec } from '../../api/spec.ts';
+import type { LatencyHistogram } from '../../model/latency-histogram.ts';
 import type { Cluster } from '../../model/cluster.ts';
 
 export interface Observation {
@@ -94,9 +95,14 @@ export interface Counters {
   levels?: readonly { level: number; events: number; serviceSeconds: number }[];
   latencySeconds?: number;
   latencyEvents?: number;
+  /** From a sink with a `latencyPercentile`. */
+  latencies?: LatencyHistogram;
+  /** What its incoming streams have taken on the network. */
+  wireBytes?: number;
   outputs?: readonly OutputCounters[];
   inputs?: readonly { from: string; carries: Carries; transitSeconds: number; transitEvents: number }[];
-  /** These two are present values, not totals. */
+  /** These are present values, not totals. */
+  variability?: number;
   stateBytes?: number;
   residentBytes?: number;
 }

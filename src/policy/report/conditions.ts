@@ -63,7 +63,8 @@ export function lateSinksOf(
 ): string[] {
   if (spec.suspend) return [];
   const late = sinks.filter(({ name, targetSeconds = Infinity }) => {
-    const seconds = valueOf(measurements.get(name)?.latency?.steady);
+    const known = measurements.get(name);
+    const seconds = known?.percentileSeconds ?? valueOf(known?.latency?.steady);
     const wasLate = before.includes(name) && targetSeconds < Infinity;
     return seconds === undefined ? wasLate : seconds > targetSeconds * (wasLate ? 1 : LATE_FACTOR);
   });
@@ -98,9 +99,9 @@ function overload({ violations }: Evaluation): Note[] {
 function lateness({ sinks }: Evaluation, lateSinks: readonly string[]): Note[] {
   return sinks
     .filter(({ name }) => lateSinks.includes(name))
-    .map(({ name, targetSeconds = 0 }) => ({
+    .map(({ name, targetSeconds = 0, percentile }) => ({
       reason: 'LatencyTargetMissed',
-      message: `"${name}" misses its latency target of ${formatSeconds(targetSeconds)}`,
+      message: `"${name}" misses its latency target of ${formatSeconds(targetSeconds)}${percentile ? ` at p${percentile}` : ''}`,
     }));
 }
 

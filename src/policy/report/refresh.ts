@@ -53,7 +53,7 @@ function freshMetrics(
   hasMoved: boolean,
 ): StatusMetrics {
   const { spec, measurements } = snapshot;
-  const predictions = new Map(present.sinks.map(({ name, seconds }) => [name, seconds]));
+  const sinks = new Map(present.sinks.map((sink) => [sink.name, sink]));
   const isInformed = hasMoved || [...measurements.keys()].some((name) => trusted(measurements, name));
 
   const operators = spec.operators.map((operator): [string, OperatorMetrics] => {
@@ -61,12 +61,22 @@ function freshMetrics(
     const old = published.operators.get(name);
     const figures = Object.entries<number | undefined>(measuredProfile(spec, operator, measurements));
     const profile = { ...old?.profile, ...Object.fromEntries(figures.map(([key, value]) => [key, rounded(value)])) };
-    if (!predictions.has(name)) return [name, { profile }];
-    const measured = rounded(valueOf(trusted(measurements, name)?.latency?.steady));
-    const predicted = rounded(predictions.get(name));
-    const measuredSeconds = hasMoved ? undefined : (measured ?? old?.measuredSeconds);
-    const predictedSeconds = isInformed ? predicted : (old?.predictedSeconds ?? predicted);
-    return [name, { profile, measuredSeconds, predictedSeconds }];
+    const sink = sinks.get(name);
+    if (!sink) return [name, { profile }];
+    const known = trusted(measurements, name);
+    const measured = (fresh?: number, shown?: number): number | undefined =>
+      hasMoved ? undefined : (rounded(fresh) ?? shown);
+    const predicted = (fresh?: number, shown?: number): number | undefined =>
+      isInformed ? rounded(fresh) : (shown ?? rounded(fresh));
+    const latencies = {
+      measuredSeconds: measured(valueOf(known?.latency?.steady), old?.measuredSeconds),
+      predictedSeconds: predicted(sink.seconds, old?.predictedSeconds),
+      ...(sink.percentile !== undefined && {
+        measuredPercentileSeconds: measured(known?.percentileSeconds, old?.measuredPercentileSeconds),
+        predictedPercentileSeconds: predicted(sink.percentileSeconds, old?.predictedPercentileSeconds),
+      }),
+    };
+    return [name, { profile, ...latencies }];
   });
   const total = (figure: keyof Latencies): number | undefined => {
     const parts = operators.flatMap(([, operator]) => operator[figure] ?? []);

@@ -138,10 +138,14 @@ function nextStepSeconds({ spec, nowSeconds, intervalSeconds, health }: Snapshot
 function assess({ measurements }: Snapshot, present: Evaluation): Assessment {
   return {
     aggregateLatencySeconds: present.aggregateLatencySeconds,
-    sinks: present.sinks.map(({ name, seconds, targetSeconds }) => ({
+    costPerMonth: present.costPerMonth,
+    watts: present.watts,
+    sinks: present.sinks.map(({ name, seconds, percentileSeconds, targetSeconds }) => ({
       name,
       predictedSeconds: seconds,
       measuredSeconds: valueOf(measurements.get(name)?.latency?.recent),
+      predictedPercentileSeconds: percentileSeconds,
+      measuredPercentileSeconds: measurements.get(name)?.percentileSeconds,
       targetSeconds,
     })),
   };

@@ -1,6 +1,6 @@
 // The bottleneck: the operator, node or link with the highest utilization.
-import { formatBitRate, significant } from '../../api/units.ts';
-import { operatorSpeed } from '../../model/latency.ts';
+import { formatBitRate, formatSeconds, significant } from '../../api/units.ts';
+import { loadsOf, stationOf } from '../../model/queue.ts';
 import type { Bottleneck } from '../view.ts';
 import { bounded, type Situation } from './situation.ts';
 
@@ -8,22 +8,29 @@ type Load = Omit<Bottleneck, 'utilizationPercent'> & { share: number };
 
 /** Undefined when the app has no load. */
 export function bottleneckOf(situation: Situation): Bottleneck | undefined {
-  const [worst] = [...loadsOf(situation)].filter(({ share }) => share > 0).sort((a, b) => b.share - a.share);
+  const [worst] = [...resourcesOf(situation)].filter(({ share }) => share > 0).sort((a, b) => b.share - a.share);
   if (!worst) return undefined;
   const { share, ...rest } = worst;
   return { ...rest, utilizationPercent: bounded(100 * share) };
 }
 
-function* loadsOf(situation: Situation): Iterable<Load> {
+function* resourcesOf(situation: Situation): Iterable<Load> {
   const { present, problem, nodes } = situation;
   const percent = (share: number): string =>
     Number.isFinite(share) ? `${significant(100 * share, share < 1 ? 2 : 3)}%` : 'more than all';
-  for (const [index, { name, profile }] of problem.pipeline.operators.entries()) {
+  for (const [index, operator] of problem.pipeline.operators.entries()) {
+    const { name, limitCores = Infinity } = operator;
     const host = situation.hostOf(name);
     if (!host) continue;
-    const share = ((present.operators[index]?.eventsPerSecond ?? 0) * profile.cpuSecondsPerEvent) / operatorSpeed(host);
-    const message = `"${name}" needs ${percent(share)} of the one core that it can use on ${host.name}`;
-    yield { kind: 'operator', subject: name, share, message };
+    const station = stationOf(operator, host);
+    const { core, slots } = loadsOf(station, present.operators[index]?.eventsPerSecond ?? 0);
+    const allowance = limitCores < Math.min(1, host.cores) ? 'its limits.cpu' : 'the one core that it can use';
+    // Nearly every function waits a little, which is not worth naming.
+    const message =
+      slots > core && station.waitSeconds > station.cpuSeconds
+        ? `"${name}" needs ${percent(slots)} of its concurrency of ${station.slots}, since each event waits ${formatSeconds(station.waitSeconds)}`
+        : `"${name}" needs ${percent(Math.max(core, slots))} of ${allowance} on ${host.name}`;
+    yield { kind: 'operator', subject: name, share: Math.max(core, slots), message };
   }
   for (const { node, cores } of present.nodes) {
     const host = nodes.get(node);
