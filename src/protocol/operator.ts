@@ -105,7 +105,9 @@ export const OperatorCounters = z.object({
   latencySeconds: Count,
   latencyEvents: Count,
   /** The same latencies as a `LatencyHistogram`, if its route asks for one. */
-  latencies: z.object({ first: z.int().min(0).max(BUCKETS), counts: z.array(Count).max(BUCKETS) }).optional(),
+  latencies: z
+    .object({ first: z.int().min(0).max(BUCKETS), counts: z.array(Count).max(BUCKETS).readonly() })
+    .optional(),
   /** What its incoming streams have taken on the network, with acknowledgements, keep-alives and packet headers. */
   wireBytes: Count.optional(),
 });
