@@ -1567,6 +1567,11 @@ spec:
                                     maxLength: 40
                                     description: Its mean latency before the plan.
                                     pattern: ^(?:0|(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$
+                                  measuredPercentileLatency:
+                                    description: The same at its latencyPercentile, if it has one.
+                                    type: string
+                                    maxLength: 40
+                                    pattern: ^(?:0|(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$
                                   predictedLatency:
                                     type: string
                                     maxLength: 40
@@ -1641,6 +1646,11 @@ spec:
                                     type: string
                                     maxLength: 40
                                     description: Its mean latency before the plan.
+                                    pattern: ^(?:0|(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$
+                                  measuredPercentileLatency:
+                                    description: The same at its latencyPercentile, if it has one.
+                                    type: string
+                                    maxLength: 40
                                     pattern: ^(?:0|(?:([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$
                                   predictedLatency:
                                     type: string

@@ -12,7 +12,7 @@ import { type Case, problemOfCase } from './case.ts';
 const EXACT_LIMIT_SECONDS = 60;
 
 /** Where nothing is proven or given, the best known includes a run of `mcts` with this budget. */
-const LONG_BUDGET = 30_000;
+export const LONG_BUDGET = 30_000;
 
 /** CPU time, which other work on the machine disturbs less. It includes the compiler's and the collector's threads. */
 export function clock(): number {
@@ -77,7 +77,7 @@ function compare({ subject, problem, plans }: Trial): Comparison {
   const runs = plans.map(({ algorithm, result: { feasible, after, searchSeconds, migrations } }) => ({
     algorithm,
     feasible,
-    outranked: isOutranked(after.standing, best, subject),
+    outranked: isOutranked(after.standing, best, after.sinks.filter(({ targetSeconds }) => targetSeconds).length),
     gapPercent: 100 * (after.standing.costSeconds / best.costSeconds - 1),
     seconds: searchSeconds,
     moves: migrations.length,
@@ -107,8 +107,7 @@ function reference({ expected }: Case, problem: PlacementProblem, plans: Plan[])
 }
 
 /** A sink that misses its target may be later by the tolerance, in return for fewer moves. */
-function isOutranked(standing: Standing, best: Standing, { app }: Case): boolean {
-  const targets = app.spec.operators.filter(({ latencyTarget }) => latencyTarget !== undefined).length;
+export function isOutranked(standing: Standing, best: Standing, targets: number): boolean {
   const allowance = best.lateness > 0 ? TOLERANCE * (targets + best.lateness) : 0;
   return standing.displaced > best.displaced || standing.lateness > best.lateness + allowance;
 }

@@ -1,4 +1,4 @@
-// npm run bench -- placement [--cases DIR | --count N] [--seeds N] [--algorithms A,B] [--skip-scale]
+// npm run bench -- placement [--cases DIR | --count N] [--seeds N] [--algorithms A,B] [--skip-scale] [--objectives]
 import { parseArgs } from 'node:util';
 import { didYouMean } from '../../src/api/problem.ts';
 import { type Algorithm, ALGORITHMS } from '../../src/api/spec.ts';
@@ -10,6 +10,7 @@ import { type Benchmark, countFlag } from '../support/benchmark.ts';
 import { type Case, problemOfCase, readCases } from './case.ts';
 import { compareAll } from './compare.ts';
 import { FAMILY_NAMES, generateCase } from './families.ts';
+import { compareObjectives } from './objectives.ts';
 import { report } from './report.ts';
 import { growingFleets, measureFootprints } from './scale.ts';
 
@@ -25,6 +26,7 @@ export const run: Benchmark = async (args) => {
       seeds: { type: 'string', default: '3' },
       algorithms: { type: 'string', default: ALGORITHMS.join(',') },
       'skip-scale': { type: 'boolean', default: false },
+      objectives: { type: 'boolean', default: false },
     },
   });
   const settings = {
@@ -32,8 +34,13 @@ export const run: Benchmark = async (args) => {
     seeds: countFlag('seeds', values.seeds),
     solver: await loadSolver(),
   };
-  const cases =
-    values.cases === undefined ? generated(countFlag('count', values.count)) : await readCases(values.cases);
+  const caseSeeds = Array.from({ length: countFlag('count', values.count) }, (_, index) => FIRST_SEED + index);
+  if (values.objectives) {
+    if (values.cases !== undefined) throw new InputError('--objectives draws its own cases; leave out --cases');
+    return compareObjectives(caseSeeds, settings.seeds, settings.solver);
+  }
+  const generated = (): Case[] => FAMILY_NAMES.flatMap((family) => caseSeeds.map((seed) => generateCase(family, seed)));
+  const cases = values.cases === undefined ? generated() : await readCases(values.cases);
 
   warmUp();
   const comparisons = compareAll(cases, settings);
@@ -46,12 +53,6 @@ function algorithmNamed(name: string): Algorithm {
   const algorithm = ALGORITHMS.find((known) => known === name);
   if (algorithm) return algorithm;
   throw new InputError(`no algorithm is named "${name}"${didYouMean(name, ALGORITHMS)}`);
-}
-
-function generated(count: number): Case[] {
-  return FAMILY_NAMES.flatMap((family) =>
-    Array.from({ length: count }, (_, index) => generateCase(family, FIRST_SEED + index)),
-  );
 }
 
 /** Lets the JIT compile the search, as it has in a controller that has run for a minute. */

@@ -40,7 +40,7 @@ function gapsOf(runs: readonly Run[]): number[] {
 
 const worst = (values: readonly number[]): number => quantile(values, 1);
 const secondsOf = (runs: readonly Run[]): number[] => runs.map(({ seconds }) => seconds);
-const percent = (value: number): string =>
+export const percent = (value: number): string =>
   Number.isNaN(value) ? '-' : `${value.toFixed(2).replace('-0.00', '0.00')}%`;
 
 function searchTargets(comparisons: readonly Comparison[]): Target[] {

@@ -20,6 +20,7 @@ export const Migrations = z.array(Migration).max(2 * LIMITS.operators);
 const SinkBaseline = z.object({
   name: OperatorName.describe("The sink's name."),
   measuredLatency: Duration.describe('Its mean latency before the plan.'),
+  measuredPercentileLatency: Duration.optional().describe('The same at its latencyPercentile, if it has one.'),
   predictedLatency: Duration.describe('What the plan should make of it.'),
 });
 

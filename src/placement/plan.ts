@@ -70,8 +70,11 @@ export interface Plan {
 
 /** Searches for the best placement with the chosen algorithm, and evaluates it against the start. */
 export function plan(problem: PlacementProblem, options: PlanOptions = {}): Plan {
+  return planBy(SEARCHES[options.algorithm ?? 'mcts'], problem, options);
+}
+
+export function planBy(search: Search, problem: PlacementProblem, options: PlanOptions): Plan {
   const settings = settingsOf(options);
-  const search = SEARCHES[options.algorithm ?? 'mcts'];
   let space = new Space(problem);
   if (problem.pipeline.policy.locality === 'PreferSite' && space.eligibility.homeless.length > 0) {
     // Locality depends on the sites of the sources and sinks, so a first search chooses those.

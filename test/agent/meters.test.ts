@@ -8,6 +8,7 @@ import { decode, encode } from '../../src/agent/probes/packet.ts';
 import { RoundTrips } from '../../src/agent/probes/round-trip.ts';
 import { CAR_BYTES } from '../../src/agent/probes/socket.ts';
 import { readSettings } from '../../src/agent/settings.ts';
+import { SpeedMeter } from '../../src/agent/speed.ts';
 
 describe("the node's load", () => {
   const directory = mkdtempSync(join(tmpdir(), 'headwater-cpu-'));
@@ -39,6 +40,19 @@ describe("the node's load", () => {
   test('a file of another kind is an error', () => {
     expect(() => readAll('MemTotal: 1 kB')).toThrow('no "cpu" line');
   });
+});
+
+test('a core that idles at a third of its clock is timed until its governor has raised that', async () => {
+  // As `ondemand` does, it looks at the load every 100 ms, so it needs up to two looks to see a whole busy period.
+  let busySeconds = 0;
+  const meter = new SpeedMeter(() => {
+    const seconds = busySeconds < 0.2 ? 3 * 0.0032 : 0.0032;
+    busySeconds += seconds;
+    return seconds;
+  });
+  expect(meter.speed).toBeUndefined();
+  await meter.measure();
+  expect(meter.speed).toBeCloseTo(0.15, 6);
 });
 
 describe('round trips', () => {

@@ -4,7 +4,8 @@ import { assignPeers } from '../../src/controller/agents/peers.ts';
 import { graphRoutes } from '../../src/controller/agents/routes.ts';
 import { NodeObject, PodObject } from '../../src/controller/cluster/objects.ts';
 import { scopeOf } from '../../src/controller/observe/scope.ts';
-import { describeNode, SiteMap } from '../../src/controller/observe/sites.ts';
+import { countersOf } from '../../src/controller/observe/instance.ts';
+import { describeNode, pricePerGigabyte, SiteMap } from '../../src/controller/observe/sites.ts';
 import { ProbeResults } from '../../src/controller/observe/probe-results.ts';
 import { TenantLoad } from '../../src/controller/observe/tenants.ts';
 import { pipeline } from '../support/apps.ts';
@@ -62,11 +63,40 @@ describe('scope', () => {
 
 test('one node of each edge site probes the cloud, a neighbour, and the sites that an app wants', () => {
   const peers = assignPeers(map, [pair('plant-b', 'plant-a')], (name) => `address-of-${name}`);
-  expect(Object.fromEntries([...peers].map(([from, to]) => [from, to.map((peer) => peer.node).sort()]))).toEqual({
+  const nameOf = ({ node: name, isReturn }) => (isReturn ? `back to ${name}` : name);
+  expect(Object.fromEntries([...peers].map(([from, to]) => [from, to.map(nameOf).sort()]))).toEqual({
     'a-1': ['a-2', 'b-1', 'cloud-1'],
-    'b-1': ['cloud-1'],
+    'b-1': ['back to a-1', 'cloud-1'],
     'c-1': ['cloud-1'],
+    'cloud-1': ['back to a-1', 'back to b-1', 'back to c-1'],
   });
+});
+
+test("the cloud's agents share the return paths of a large fleet, and none has more than it may report", () => {
+  const shops = Array.from({ length: 600 }, (_, index) => node(`till-${index}`, `shop-${index}`));
+  const peers = assignPeers(new SiteMap([node('cloud-1', 'cloud'), node('cloud-2', 'cloud'), ...shops]), [], String);
+  expect(['cloud-1', 'cloud-2'].map((name) => peers.get(name).length)).toEqual([256, 256]);
+});
+
+test("a link's price is the sum of its uplinks' annotations, and a price that is no number is complained of", () => {
+  const priced = (name, site, price) =>
+    node(name, site, { annotations: { 'headwater.dev/price-per-gigabyte': price } });
+  const own = new SiteMap([
+    node('cloud-1', 'cloud'),
+    priced('a-1', 'a', '10'),
+    priced('b-1', 'b', '0'),
+    priced('c-1', 'c', '$5'),
+    priced('d-1', 'd', '0.5'),
+  ]);
+  const between = (names) => pricePerGigabyte(...pair(...names.split(' '), own.sites));
+  expect(['a cloud', 'b cloud', 'c cloud', 'a d', 'a a'].map(between)).toEqual([10, 0, undefined, 10.5, undefined]);
+  expect(own.nodes.get('c-1').complaints).toEqual([expect.stringContaining('write a plain number')]);
+});
+
+test('a pod is charged its private memory, and a released pod, which tells of none, its resident size', () => {
+  const report = { counters: {}, outputs: [], inputs: [], residentBytes: 72e6 };
+  const bytesOf = (more) => countersOf({ report: { ...report, ...more }, atSeconds: 0 }, String, 0).residentBytes;
+  expect([bytesOf({ privateBytes: 26e6 }), bytesOf({})]).toEqual([26e6, 72e6]);
 });
 
 describe('probes', () => {
@@ -82,6 +112,17 @@ describe('probes', () => {
       bitsPerSecond: 5e6,
       isMeasured: true,
     });
+  });
+
+  test('each direction has the bandwidth that was measured from its end, and a return path says nothing of latency', () => {
+    const probes = new ProbeResults();
+    take(probes, { peer: 'cloud-1', roundTripSeconds: 0.08, bitsPerSecond: 2e6 }, 0);
+    const links = [{ peer: 'a-1', roundTripSeconds: 0.5, bitsPerSecond: 50e6, isReturn: true }];
+    probes.take(map.nodes.get('cloud-1'), { links, operators: [] }, { map, isHeard: () => true, nowSeconds: 0 });
+    expect([probes.link(pair('plant-a', 'cloud')), probes.link(pair('cloud', 'plant-a'))]).toMatchObject([
+      { latencySeconds: 0.04, bitsPerSecond: 2e6, reverseBitsPerSecond: 50e6 },
+      { latencySeconds: 0.04, bitsPerSecond: 50e6, reverseBitsPerSecond: 2e6 },
+    ]);
   });
 
   test.each([

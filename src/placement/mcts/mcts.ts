@@ -10,7 +10,7 @@ import { State } from '../state.ts';
 import { bestStanding, fewestMovesNear, type Objective } from './objective.ts';
 import { Actions } from './actions.ts';
 import { MAX_CANDIDATE_SITES } from './candidates.ts';
-import { Tree, type TreeNode } from './tree.ts';
+import { bestUct, Tree, type TreeNode, type TreePolicy } from './tree.ts';
 import { TUNING } from './tuning.ts';
 
 /** Plans this close to the best count as equal, and the one with the fewest moves wins. */
@@ -19,21 +19,28 @@ export const TOLERANCE = 0.001;
 /** Iterations between full recomputations of the incremental score, which clear its rounding errors. */
 const REFRESH_INTERVAL = 64;
 
-export const mcts: Search = (space, settings) => {
+export const mcts: Search = (space, settings) => mctsBy(bestUct, space, settings);
+
+/** The search with another tree policy, for the benchmark to say what its own adds. */
+export function mctsBy(policy: TreePolicy, space: Space, settings: SearchSettings): SearchResult {
   const state = startingState(space);
   if (space.movable.length === 0) return new Progress(state, settings);
   const budget = settings.budget ?? defaultBudget(space);
   const trimBudget = Math.floor(budget * TUNING.trimShare);
-  const search = new TreeSearch(state, {
-    ...settings,
-    timeLimitSeconds: settings.timeLimitSeconds * (1 - TUNING.trimShare),
-  });
+  const search = new TreeSearch(
+    state,
+    {
+      ...settings,
+      timeLimitSeconds: settings.timeLimitSeconds * (1 - TUNING.trimShare),
+    },
+    policy,
+  );
   search.findBest(budget - trimBudget);
   const { assignment, iterations, secondsToBest } = search.progress;
   state.load(assignment);
   const trimmed = fewestMoves(state, { ...settings, budget: trimBudget }, TOLERANCE);
   return { assignment: trimmed.assignment, iterations: iterations + trimmed.iterations, secondsToBest };
-};
+}
 
 /** Looks for the fewest migrations whose cost is within `tolerance`, a share, of the placement in `state`. */
 export function fewestMoves(state: State, settings: SearchSettings, tolerance: number): SearchResult {
@@ -53,11 +60,13 @@ class TreeSearch {
   readonly progress: Progress;
   readonly #state: State;
   readonly #actions: Actions;
+  readonly #select: (tree: Tree) => TreeNode;
 
-  constructor(state: State, settings: SearchSettings) {
+  constructor(state: State, settings: SearchSettings, policy = bestUct) {
     this.progress = new Progress(state, settings);
     this.#state = state;
     this.#actions = new Actions(state, settings.random);
+    this.#select = (tree) => policy(tree, settings.random);
   }
 
   findBest(budget: number): void {
@@ -104,7 +113,7 @@ class TreeSearch {
     const state = this.#state;
     const tree = new Tree(state, objective);
     while (this.progress.advance(until)) {
-      const chosen = tree.select();
+      const chosen = this.#select(tree);
       state.load(chosen.assignment);
       if (this.progress.iterations % REFRESH_INTERVAL === 0) state.refresh();
       this.#actions.act(objective, donors);

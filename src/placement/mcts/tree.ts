@@ -1,3 +1,4 @@
+import type { Random } from '../../model/random.ts';
 import { Heap } from '../heap.ts';
 import type { Assignment } from '../space.ts';
 import type { Score, State } from '../state.ts';
@@ -14,12 +15,19 @@ export interface TreeNode {
   gain: number;
 }
 
+/** Chooses the node to expand. */
+export type TreePolicy = (tree: Tree, random: Random) => TreeNode;
+
+/** MCTS-Best-UCT: the node of highest UCT, wherever it is. */
+export const bestUct: TreePolicy = (tree) => tree.highestUct;
+
 /** Bounds the memory of a long search. Past it, only a new best is added. */
 const MAX_NODES = 20_000;
 
 /** The tree of MCTS-Best-UCT. Every node is a whole placement, stores its UCT value, and has actions left to try. */
 export class Tree {
   best: TreeNode;
+  readonly nodes: TreeNode[] = [];
   readonly #objective: Objective;
   readonly #root: TreeNode;
   readonly #byUct = new Heap<TreeNode>();
@@ -32,8 +40,7 @@ export class Tree {
     this.#byUct.set(this.#root, 0);
   }
 
-  /** The node of highest UCT, wherever it is. */
-  select(): TreeNode {
+  get highestUct(): TreeNode {
     return this.#byUct.top!;
   }
 
@@ -60,7 +67,9 @@ export class Tree {
 
   #nodeOf(state: State, parent: TreeNode | undefined, reward: number): TreeNode {
     this.#rewards.add(keyOf(reward));
-    return { parent, assignment: state.at.slice(), score: state.score(), reward, visits: 0, gain: 0 };
+    const node = { parent, assignment: state.at.slice(), score: state.score(), reward, visits: 0, gain: 0 };
+    this.nodes.push(node);
+    return node;
   }
 }
 

@@ -34,7 +34,9 @@ interface SinkComparison {
   /** The greater of that and the prediction: a plan may slow one sink down on purpose. */
   acceptedSeconds: number;
   nowSeconds: number;
-  targetSeconds: number;
+  /** Whether it misses its target, by the mean or by the percentile that the target is for. */
+  isLate: boolean;
+  wasLate: boolean;
 }
 
 interface TrialResult extends Note {
@@ -46,7 +48,15 @@ export function baselineOf(snapshot: Snapshot, after: Evaluation): Baseline | un
   const sinks = after.sinks.flatMap(({ name, seconds }) => {
     const measured = valueOf(snapshot.measurements.get(name)?.latency?.steady);
     if (measured === undefined || !Number.isFinite(seconds)) return [];
-    return [{ name, measuredLatency: formatSeconds(measured), predictedLatency: formatSeconds(seconds) }];
+    const tail = snapshot.measurements.get(name)?.percentileSeconds;
+    return [
+      {
+        name,
+        measuredLatency: formatSeconds(measured),
+        ...(tail !== undefined && { measuredPercentileLatency: formatSeconds(tail) }),
+        predictedLatency: formatSeconds(seconds),
+      },
+    ];
   });
   return sinks.length > 0 ? { sinks, rate: significant(offeredRate(snapshot)) } : undefined;
 }
@@ -89,7 +99,7 @@ function trialOf(
       : undefined;
   }
 
-  const total = (figure: keyof SinkComparison): number => sum(sinks.map((sink) => sink[figure]));
+  const total = (figure: keyof SinkComparison & `${string}Seconds`): number => sum(sinks.map((sink) => sink[figure]));
   const change = isStuck
     ? 'Events have stopped reaching the sinks'
     : `Measured latency went from ${formatSeconds(total('beforeSeconds'))} to ${formatSeconds(total('nowSeconds'))}`;
@@ -97,9 +107,8 @@ function trialOf(
   const isWorse =
     isStuck ||
     isClearlyAbove(total('nowSeconds'), (isForLatency ? 1 : SAVING_SLACK) * total('acceptedSeconds')) ||
-    (!isForLatency &&
-      sinks.some((sink) => sink.nowSeconds > sink.targetSeconds && sink.beforeSeconds <= sink.targetSeconds)) ||
-    sinks.some((sink) => sink.nowSeconds > sink.targetSeconds && isClearlyAbove(sink.nowSeconds, sink.acceptedSeconds));
+    (!isForLatency && sinks.some((sink) => sink.isLate && !sink.wasLate)) ||
+    sinks.some((sink) => sink.isLate && isClearlyAbove(sink.nowSeconds, sink.acceptedSeconds));
   if (!isWorse) {
     // An overload that has just appeared may be the plan's doing, and its latency is still to come.
     return overloadStreak === 0 || overloadStreak > TRIAL_INTERVALS
@@ -112,13 +121,22 @@ function trialOf(
 }
 
 function compareSinks(snapshot: Snapshot, { sinks }: Baseline): SinkComparison[] {
-  return sinks.flatMap(({ name, measuredLatency, predictedLatency }) => {
+  return sinks.flatMap(({ name, measuredLatency, measuredPercentileLatency = measuredLatency, predictedLatency }) => {
     const nowSeconds = valueOf(snapshot.measurements.get(name)?.latency?.recent);
     if (nowSeconds === undefined) return [];
     const beforeSeconds = parseSeconds(measuredLatency);
     const acceptedSeconds = Math.max(beforeSeconds, parseSeconds(predictedLatency));
     const targetSeconds = snapshot.problem.pipeline.operators[snapshot.indexOf(name)]?.latencyTargetSeconds ?? Infinity;
-    return [{ beforeSeconds, acceptedSeconds, nowSeconds, targetSeconds }];
+    const isLate = (snapshot.measurements.get(name)?.percentileSeconds ?? nowSeconds) > targetSeconds;
+    return [
+      {
+        beforeSeconds,
+        acceptedSeconds,
+        nowSeconds,
+        isLate,
+        wasLate: parseSeconds(measuredPercentileLatency) > targetSeconds,
+      },
+    ];
   });
 }
 
