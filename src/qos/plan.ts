@@ -14,12 +14,16 @@ const CALM_PERCENT = 1.5;
 const HEADROOM_WEIGHT = 0.002;
 /** With little noise, the least gain in reward that justifies changing levels that still fit. */
 const LEAST_GAIN = 0.002;
+/** The load may be this many standard errors over its estimate. The band takes some points of that; the rest is kept free. */
+const SAFETY = { errors: 2, withinBandPercent: 3, maxPercent: 10 };
 
 export interface TaskProjection {
   id: string;
   transitions: Transition[];
   /** The one of `transitions` that is in force. */
   current: Transition;
+  /** The standard error of its predicted load, as a share of that. */
+  uncertainty: number;
 }
 
 export interface ChainProjection {
@@ -52,12 +56,13 @@ interface Hysteresis {
   leastGain: number;
 }
 
-function hysteresisFor(noisePercent: number): Hysteresis {
+/** An uncertain load is given less room to exceed its budget, and must promise more before its levels change. */
+function hysteresisFor(noisePercent: number, errorPercent: number): Hysteresis {
   const widening = clamp(noisePercent - CALM_PERCENT, 0, 0.4 * BAND_PERCENT);
   return {
-    takePercent: 0.2 * BAND_PERCENT - widening,
-    keepPercent: 0.5 * BAND_PERCENT + widening,
-    leastGain: LEAST_GAIN * (1 + widening) ** 2,
+    takePercent: 0.2 * BAND_PERCENT - widening - errorPercent / 2,
+    keepPercent: 0.5 * BAND_PERCENT + widening - errorPercent,
+    leastGain: LEAST_GAIN * (1 + widening + errorPercent / 2) ** 2,
   };
 }
 
@@ -78,10 +83,16 @@ export function actionsOf(projection: Projection): Map<string, Action> {
 
 /** Chooses the knobs for the next slot, and returns the projection with them in force. */
 export function plan(projection: Projection, policy: Policy): Projection {
-  const limitPercent = 100 - projection.targetPercent;
+  const errorPercent = errorPercentOf(projection);
+  const limitPercent = 100 - projection.targetPercent - safetyPercent(projection);
   const waiting = projection.pieces
     .map((piece) => {
-      const planner = new PiecePlanner(piece, limitPercent, hysteresisFor(projection.noisePercent), policy);
+      const planner = new PiecePlanner(
+        piece,
+        limitPercent,
+        hysteresisFor(projection.noisePercent, errorPercent),
+        policy,
+      );
       return { piece, planner, least: planner.leastPercent(), most: planner.mostPercent(), weight: 1 };
     })
     .sort((first, second) => first.most - second.most);
@@ -97,6 +108,22 @@ export function plan(projection: Projection, policy: Policy): Projection {
     leftPercent -= loadPercent(chains);
   }
   return { ...projection, pieces: projection.pieces.map((piece) => planned.get(piece)!) };
+}
+
+/** The headroom that is kept beyond the target while the load is uncertain, as after a drift at a low rate. */
+export function safetyPercent(projection: Projection): number {
+  return clamp(SAFETY.errors * errorPercentOf(projection) - SAFETY.withinBandPercent, 0, SAFETY.maxPercent);
+}
+
+/** The standard error of the predicted headroom. The tasks of a chain see the same events, so their errors add up. */
+function errorPercentOf({ pieces }: Projection): number {
+  const errors = pieces
+    .flatMap(({ chains }) => chains)
+    .map(({ throughput, tasks }) => ({
+      node: throughput * sum(tasks, ({ current, uncertainty }) => uncertainty * current.nodePercent),
+      own: throughput * Math.max(...tasks.map(({ current, uncertainty }) => uncertainty * current.ownPercent)),
+    }));
+  return Math.max(Math.hypot(...errors.map(({ node }) => node)), ...errors.map(({ own }) => own));
 }
 
 function loadPercent(chains: ChainProjection[]): number {

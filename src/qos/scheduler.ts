@@ -6,7 +6,14 @@ import { TaskModel } from './task-model.ts';
 import { EPSILON } from './drift.ts';
 import { DriftMonitor } from './drift-monitor.ts';
 import { clamp, sum } from './numbers.ts';
-import { actionsOf, expectedHeadroomPercent, type Projection, plan, type TaskProjection } from './plan.ts';
+import {
+  actionsOf,
+  expectedHeadroomPercent,
+  type Projection,
+  plan,
+  safetyPercent,
+  type TaskProjection,
+} from './plan.ts';
 import { type Policy, valueIteration } from './policy.ts';
 import { type Region, regionOf } from './region.ts';
 import { type Actions, floorOf, headroomPercent, type Scheduler, type Slot, type Task, tasksOf } from './slot.ts';
@@ -19,8 +26,6 @@ const STATE_STEP_PERCENT = 1;
 const EXHAUSTED_SLOTS = 5;
 /** A node or a core with less than this percentage free is saturated. */
 const SATURATED_PERCENT = 6;
-/** The assumed ratio of offered to observed load on a saturated node, where backpressure hides part of the input. */
-const HIDDEN_DEMAND = 1.5;
 
 export interface SchedulerStatus {
   /** As measured in the last slot. */
@@ -49,6 +54,7 @@ export class SspScheduler implements Scheduler {
   #plannedFor: number[] = [];
   #expectedPercent: number | undefined;
   #slotsExhausted = 0;
+  #slotsSaturated = 0;
 
   constructor(policy: Policy = valueIteration) {
     this.#policy = policy;
@@ -62,8 +68,8 @@ export class SspScheduler implements Scheduler {
     const headroom = headroomPercent(slot);
     const region = regionOf(headroom, slot.targetPercent);
     this.#monitor.record(headroom - Math.max(0, this.#expectedPercent ?? headroom), region);
-    // One saturated slot may be a pod starting, so overload takes two in a row.
-    this.#learn(slot, region === 'A' && Math.max(headroom, this.#status.headroomPercent) < SATURATED_PERCENT);
+    this.#slotsSaturated = region === 'A' && headroom < SATURATED_PERCENT ? this.#slotsSaturated + 1 : 0;
+    this.#learn(slot);
 
     const before = this.#projection(slot);
     const after = this.#hasMoved(before) ? this.#update(before) : before;
@@ -81,7 +87,7 @@ export class SspScheduler implements Scheduler {
     return this.#actions;
   }
 
-  #learn(slot: Slot, saturated: boolean): void {
+  #learn(slot: Slot): void {
     const tasks = tasksOf(slot);
     this.#models = new Map(
       tasks.map(({ id, levels }) => {
@@ -94,10 +100,8 @@ export class SspScheduler implements Scheduler {
       const model = this.#models.get(id)!;
       model.forget(DECAY);
       if (!observed) continue;
-      const isHeldBack = saturated && (nodeIsFull || observed.busyShare > 1 - SATURATED_PERCENT / 100);
-      const seenCores = observed.eventsPerSecond * (observed.work?.coreSecondsPerEvent ?? 0);
-      const factor = isHeldBack && seenCores > 0 ? Math.max(1, (HIDDEN_DEMAND * observed.cores) / seenCores) : 1;
-      model.learn({ ...observed, eventsPerSecond: factor * observed.eventsPerSecond });
+      const isSaturated = nodeIsFull || observed.busyShare > 1 - SATURATED_PERCENT / 100;
+      model.learn(observed, { slots: isSaturated ? this.#slotsSaturated : 0, targetPercent: slot.targetPercent });
     }
     // Skip the slot if a running task is unmeasured: its load would also be counted as another tenant's.
     if (tasks.every(({ id, observed }) => observed ?? !this.#actions.has(id))) {
@@ -124,9 +128,11 @@ export class SspScheduler implements Scheduler {
   }
 
   #taskProjection(task: Task, cores: number): TaskProjection {
-    const transitions = this.#models.get(task.id)!.transitions(task, cores);
+    const model = this.#models.get(task.id)!;
+    const transitions = model.transitions(task, cores);
     const level = this.#actions.get(task.id)?.level ?? task.levels;
-    return { id: task.id, transitions, current: transitions.find((to) => to.level >= level) ?? transitions.at(-1)! };
+    const current = transitions.find((to) => to.level >= level) ?? transitions.at(-1)!;
+    return { id: task.id, transitions, current, uncertainty: model.uncertainty };
   }
 
   #hasMoved(projection: Projection): boolean {
@@ -169,5 +175,12 @@ function stateOf(projection: Projection): number[] {
       ]),
     ]),
   );
-  return [1000 * projection.targetPercent, projection.otherPercent, expectedHeadroomPercent(projection), ...chains];
+  const { targetPercent, otherPercent } = projection;
+  return [
+    1000 * targetPercent,
+    otherPercent,
+    safetyPercent(projection),
+    expectedHeadroomPercent(projection),
+    ...chains,
+  ];
 }

@@ -19,6 +19,14 @@ export interface Work {
   quality: number;
 }
 
+/** The time that a task's events had spent in queues: its own, and those of the tasks before it on the node. */
+export interface Queueing {
+  /** The mean over the slot. */
+  seconds: number;
+  /** Its change since the slot before, in seconds a second. It is negative while a backlog is worked off. */
+  growth: number;
+}
+
 export interface Observation extends Action {
   /** Events admitted past shedding, whether or not they were processed in the slot. */
   eventsPerSecond: number;
@@ -28,6 +36,8 @@ export interface Observation extends Action {
   busyShare: number;
   /** Absent when it processed nothing. */
   work?: Work;
+  /** Absent when that is not known, as for a source. */
+  queueing?: Queueing;
 }
 
 export interface Task {

@@ -1,6 +1,7 @@
 import { LevelCurve } from './level-curve.ts';
 import { RateForecast } from './forecast.ts';
 import { clamp } from './numbers.ts';
+import { demandOf, type Saturation } from './overload.ts';
 import type { Observation, Task } from './slot.ts';
 import { SlidingWindow } from './window.ts';
 
@@ -36,6 +37,7 @@ export class TaskModel {
   /** quality − level / levels, which is 0 if quality is proportional to the level. */
   readonly #quality: LevelCurve;
   #level: number | undefined;
+  #backlogSeconds = 0;
 
   constructor(levels: number) {
     this.levels = levels;
@@ -43,12 +45,23 @@ export class TaskModel {
     this.#quality = new LevelCurve(levels);
   }
 
+  /** The standard error of its predicted load, as a share of that. */
+  get uncertainty(): number {
+    return this.#offered.uncertainty;
+  }
+
   isExplored(level: number): boolean {
     return this.#cost.isExplored(level);
   }
 
-  learn({ level, throughput, eventsPerSecond, work }: Observation): void {
-    if (throughput > 0) this.#offered.add(eventsPerSecond / throughput);
+  learn(observed: Observation, saturation: Saturation): void {
+    const { level, throughput, work } = observed;
+    if (throughput > 0) {
+      const { perSecond, spread } = this.#offered;
+      const demand = demandOf(observed, { perSecond, spread, backlogSeconds: this.#backlogSeconds }, saturation);
+      this.#offered.add(demand.perSecond);
+      this.#backlogSeconds = demand.backlogSeconds;
+    }
     if (!work || level < 1 || level > this.levels) return;
     const coreSeconds = Math.max(LEAST_SECONDS, work.coreSecondsPerEvent);
     this.#level = level;
@@ -66,7 +79,8 @@ export class TaskModel {
    * A transition for each level that `task` may run at, from the lowest. A task with no measured work costs nothing.
    */
   transitions(task: Task, cores: number): Transition[] {
-    const offeredPerSecond = this.#offered.perSecond;
+    // A backlog is planned to be worked off in the next slot.
+    const offeredPerSecond = this.#offered.perSecond * (1 + this.#backlogSeconds);
     return this.#costs()
       .map((coreSeconds, index) => {
         const level = index + 1;

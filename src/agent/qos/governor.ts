@@ -1,11 +1,12 @@
 // Runs the SSP scheduler on this node's pods: their reports go in each slot, and their knobs come out.
 import type { NodeOrders, QosReport } from '../../protocol/node.ts';
 import type { Knobs, OperatorReport } from '../../protocol/operator.ts';
-import type { AppRoutes } from '../../protocol/routes.ts';
+import type { AppRoutes, OperatorRoute } from '../../protocol/routes.ts';
 import { clamp, sum } from '../../qos/numbers.ts';
 import { type SchedulerStatus, SspScheduler } from '../../qos/scheduler.ts';
-import type { Actions, Chain, Piece } from '../../qos/slot.ts';
+import type { Actions, Chain, Observation, Piece } from '../../qos/slot.ts';
 import { chainsOf, type LocalChain } from './chains.ts';
+import { queueingAlong, QueueMeter } from './queueing.ts';
 import { containerCpuShare, observationOf, type Usage, usageBetween } from './usage.ts';
 
 /** After throughput changes by more than this ratio, or any level changes, the next slot is not used for a decision. */
@@ -17,7 +18,10 @@ interface Watched {
   usage: Usage | undefined;
   /** The throughput knob in force during `usage`. */
   throughputPercent: number;
+  queue: QueueMeter;
 }
+
+type Observe = (pod: Watched, operator: OperatorRoute, throughput: number) => Observation | undefined;
 
 function idOf({ app, pod }: OperatorReport): string {
   return `${app}/${pod}`;
@@ -84,10 +88,10 @@ export class Governor {
         const usage = known && usageBetween(known.baseline, report);
         // With no new report, as from a pod too busy to send one, its last usage is kept.
         const isSilent = !usage && known?.baseline.boot === report.boot;
-        return [
-          idOf(report),
-          isSilent ? known : { baseline: report, usage, throughputPercent: report.throughputPercent },
-        ];
+        const queue = known?.queue ?? new QueueMeter();
+        queue.add(usage?.transitSeconds, report.uptimeSeconds);
+        const { throughputPercent } = report;
+        return [idOf(report), isSilent ? known : { baseline: report, usage, throughputPercent, queue }];
       }),
     );
   }
@@ -98,10 +102,16 @@ export class Governor {
     pods.sort((first, second) => first.baseline.epoch - second.baseline.epoch);
     const byInstance = new Map(pods.map((pod) => [pod.baseline.instance, pod]));
     const chains = chainsOf(routes, new Set(byInstance.keys()));
-    return { prefer: routes.prefer, chains: chains.map((chain) => this.#chainOf(chain, byInstance, cpuShare)) };
+    const queues = queueingAlong(
+      routes.streams,
+      new Map([...byInstance].map(([name, { queue }]) => [name, queue.last])),
+    );
+    const observe: Observe = ({ usage }, operator, throughput) =>
+      usage && { ...observationOf(usage, operator, throughput, cpuShare), queueing: queues.get(operator.name) };
+    return { prefer: routes.prefer, chains: chains.map((chain) => this.#chainOf(chain, byInstance, observe)) };
   }
 
-  #chainOf({ minThroughputPercent, members }: LocalChain, pods: Map<string, Watched>, cpuShare: number): Chain {
+  #chainOf({ minThroughputPercent, members }: LocalChain, pods: Map<string, Watched>, observe: Observe): Chain {
     const running = members.flatMap((member) => {
       const pod = pods.get(member.operator.name);
       return pod ? [{ ...member, ...pod, id: idOf(pod.baseline) }] : [];
@@ -111,11 +121,11 @@ export class Governor {
     const throughput = clamp(Math.min(...heads.map(({ throughputPercent }) => throughputPercent)), 1, 100) / 100;
     return {
       minThroughput: minThroughputPercent / 100,
-      tasks: running.map(({ id, operator, usage }) => ({
+      tasks: running.map(({ id, operator, ...pod }) => ({
         id,
         levels: operator.qualityLevels,
         minLevel: operator.minQuality,
-        observed: usage && observationOf(usage, operator, throughput, cpuShare),
+        observed: observe(pod, operator, throughput),
       })),
     };
   }

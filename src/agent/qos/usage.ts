@@ -10,12 +10,14 @@ const LEAST_SPAN_SECONDS = 0.2;
 /** Bounds on reported rates. Reports come from users' pods, and an overflow in one would corrupt other apps' shares. */
 const PER_SECOND = { least: 1e-3, most: 1e9 };
 
-/** A pod's rates between two reports. All figures are per second. */
+/** A pod's rates between two reports. All figures but `transitSeconds` are per second. */
 export interface Usage {
   admitted: number;
   /** The CPU of the runtime's own process, without a `container` beside it. */
   cores: number;
   busyShare: number;
+  /** The mean time from an event's sending until work on it began. Absent if it took none from a stream. */
+  transitSeconds?: number;
   levels: { level: number; events: number; serviceCores: number; quality: number }[];
 }
 
@@ -29,7 +31,11 @@ export function usageBetween(earlier: OperatorReport, later: OperatorReport): Us
   };
   const rateAt = (level: number, total: 'events' | 'serviceSeconds' | 'qualitySum'): number =>
     rate(({ levels }) => levels.find((other) => other.level === level)?.[total]);
+  const overInputs = (total: 'transitSeconds' | 'transitEvents'): number =>
+    clamp(delta.rateOf(({ inputs }) => sum(inputs, (input) => input[total])) || 0, 0, PER_SECOND.most);
+  const inputEvents = overInputs('transitEvents');
   return {
+    transitSeconds: inputEvents >= PER_SECOND.least ? overInputs('transitSeconds') / inputEvents : undefined,
     admitted: rate(({ received, shed }) => received - shed),
     cores: rate(({ cpuSeconds }) => cpuSeconds),
     busyShare: Math.min(

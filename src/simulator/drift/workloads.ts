@@ -75,6 +75,8 @@ export interface WorkloadOptions {
   sizes?: readonly number[];
   /** Multiplies all noise. */
   noise?: number;
+  /** At size 1. An event's cost is scaled against it, so that the load is the same. */
+  eventsPerSecond?: number;
 }
 
 interface Character {
@@ -88,7 +90,7 @@ interface Character {
 }
 
 export function drawWorkload(family: Family, seed: number, options: WorkloadOptions = {}): DriftWorkload {
-  const { tasks = 4, sizes, noise = 1 } = options;
+  const { tasks = 4, sizes, noise = 1, eventsPerSecond = EVENTS_PER_SECOND } = options;
   const random = new Random(seed);
   const characters = Array.from({ length: tasks }, () => drawCharacter(family, random));
   const types = TYPE_LOADS.map((load) =>
@@ -96,22 +98,38 @@ export function drawWorkload(family: Family, seed: number, options: WorkloadOpti
       characters.map((character) =>
         family.tasks === 'Shifting' ? drawCharacter(family, random) : vary(character, random),
       ),
-      load * random.uniform(0.9, 1.1),
+      (load * random.uniform(0.9, 1.1)) / eventsPerSecond,
       random.uniform(0.8, 1),
     ),
   );
-  const jitter = (deviation: number): number => Math.exp(noise * deviation * random.normal());
 
   const slots = CONCEPTS.flatMap(({ size, type }, concept) => {
     const tenantCores = random.uniform(0, family.maxTenantShare);
-    return Array.from({ length: CONCEPT_SLOTS }, (_, slot) => ({
-      type,
-      eventsPerSecond: EVENTS_PER_SECOND * (sizes?.[concept * CONCEPT_SLOTS + slot] ?? size) * jitter(NOISE.size),
-      tenantCores: tenantCores * jitter(NOISE.cost),
-      tasks: (types[type] ?? []).map((effects) => scale(effects, jitter(NOISE.cost), jitter(NOISE.quality))),
-    }));
+    return Array.from({ length: CONCEPT_SLOTS }, (_, slot) =>
+      withNoise(
+        {
+          type,
+          eventsPerSecond: eventsPerSecond * (sizes?.[concept * CONCEPT_SLOTS + slot] ?? size),
+          tenantCores,
+          tasks: types[type] ?? [],
+        },
+        random,
+        noise,
+      ),
+    );
   });
   return { family, slots };
+}
+
+/** One slot's draw around a mean load. */
+export function withNoise(mean: SlotLoad, random: Random, noise = 1): SlotLoad {
+  const jitter = (deviation: number): number => Math.exp(noise * deviation * random.normal());
+  return {
+    type: mean.type,
+    eventsPerSecond: mean.eventsPerSecond * jitter(NOISE.size),
+    tenantCores: mean.tenantCores * jitter(NOISE.cost),
+    tasks: mean.tasks.map((effects) => scale(effects, jitter(NOISE.cost), jitter(NOISE.quality))),
+  };
 }
 
 function drawCharacter(family: Family, random: Random): Character {
@@ -133,8 +151,8 @@ function vary({ weight, steepness, loss, bend }: Character, random: Random): Cha
   };
 }
 
-function effectsOf(characters: Character[], load: number, bestQuality: number): Effect[][] {
-  const secondsPerWeight = load / EVENTS_PER_SECOND / sum(characters, ({ weight }) => weight);
+function effectsOf(characters: Character[], bestSeconds: number, bestQuality: number): Effect[][] {
+  const secondsPerWeight = bestSeconds / sum(characters, ({ weight }) => weight);
   return characters.map(({ weight, steepness, loss, bend }) =>
     Array.from({ length: LEVELS }, (_, index) => ({
       coreSecondsPerEvent: secondsPerWeight * weight * ((index + 1) / LEVELS) ** steepness,
