@@ -32,11 +32,11 @@ function bestOf<Item>(items: readonly Item[], rewardOf: (item: Item) => number):
 }
 
 /** The gains that earn the most on the first few of these very workloads, which is more help than SSP gets. */
-export function tunePi(workloads: DriftWorkload[]): PiTuning {
+export function tunePi(workloads: DriftWorkload[], play: typeof run = run): PiTuning {
   return bestOf(PI_GRID, (tuning) => {
     const scores = workloads
       .slice(0, TUNING_RUNS)
-      .map((one) => score(run(one, new PiController(one.family, tuning)), one.family.prefer));
+      .map((one) => score(play(one, new PiController(one.family, tuning)), one.family.prefer));
     return pool(scores).reward;
   });
 }

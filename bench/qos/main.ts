@@ -1,4 +1,4 @@
-// npm run bench -- qos [--trace FILE.csv] [--seeds N] [--noise X] [--svg FILE]
+// npm run bench -- qos [--trace FILE.csv] [--seeds N] [--noise X] [--svg FILE] [--released]
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { parseArgs } from 'node:util';
@@ -14,6 +14,7 @@ import { quantile, round } from '../support/statistics.ts';
 import { type Contender, CONTENDERS, runContender, tunePi } from './contenders.ts';
 import { drawFigure } from './figure.ts';
 import { measureMemory } from './memory.ts';
+import { comparePoisson, poissonTable } from './poisson.ts';
 import { readTrace, sizesFrom } from './trace.ts';
 
 const NAMES = Object.keys(CONTENDERS).filter((name): name is Contender => name in CONTENDERS);
@@ -99,6 +100,7 @@ export const run: Benchmark = async (args) => {
       'date-order': { type: 'string' },
       seeds: { type: 'string', default: '20' },
       noise: { type: 'string', default: '1' },
+      released: { type: 'boolean', default: false },
       svg: { type: 'string', default: join(ROOT, '.cache', 'bench', 'qos.svg') },
     },
   });
@@ -125,6 +127,7 @@ export const run: Benchmark = async (args) => {
     await mkdir(dirname(flags.svg), { recursive: true });
     await writeFile(flags.svg, drawFigure(workloads[0]));
   }
+  const poisson = await comparePoisson(Math.ceil(seeds / 4), flags.released);
   const slotMs = round(timeDecisions(), 2);
   console.error('measuring the agent');
   const { residentMiB, nodeVersion } = await measureMemory();
@@ -133,10 +136,12 @@ export const run: Benchmark = async (args) => {
   const byName = (results: Scores[]): object =>
     Object.fromEntries(NAMES.map((name) => [name, figuresOf(name, results)]));
   const { inBandPercent, recoverySlots, oraclePercent } = figuresOf('ssp', all);
+  const ofSsp = poisson.filter(({ scheduler }) => scheduler === 'ssp');
   return {
     text: [
       `Simulated: ${FAMILIES.length} workloads of ${seeds} seeds each.`,
       ...tables(byFamily),
+      poissonTable(poisson),
       `A decision for ${TIMED_OPERATORS} operators: ${slotMs} ms at the 99th percentile.`,
       `The agent on Node ${nodeVersion}: ${round(residentMiB)} MiB resident at its peak.`,
       `Figure 6: ${flags.svg}`,
@@ -146,10 +151,13 @@ export const run: Benchmark = async (args) => {
       recoverySlots,
       oraclePercent,
       piOraclePercent: figuresOf('pi', all).oraclePercent,
+      poissonOraclePercent: Math.min(...ofSsp.map((row) => row.oraclePercent)),
+      steadyLevelChangesPerMinute: Math.max(...ofSsp.map((row) => row.worstChangesPerMinute)),
       slotMs,
       agentResidentMiB: round(residentMiB),
       schedulers: byName(all),
       workloads: Object.fromEntries([...byFamily].map(([family, scores]) => [family, byName([scores])])),
+      poisson,
       svg: flags.svg,
     },
   };
