@@ -62,7 +62,7 @@ controller:
 
 agent:
   priorityClassName: headwater-system
-  # What measuring a link's bandwidth may send in a day. 0 turns it off.
+  # What measuring a link's bandwidth may send in a day, each way. 0 turns it off.
   bandwidthProbeMiBPerDay: 6
   # Set no CPU limit: throttling spoils the probes.
   resources:

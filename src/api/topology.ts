@@ -65,9 +65,15 @@ export const TopologySpec = z.strictObject({
   eventOverheadBytes: z
     .number()
     .min(0)
-    .max(1e6)
+    .max(1e12)
     .optional()
     .describe('What a link bills for each event beyond its data: envelope, framing and acknowledgement. 0 by default.'),
+  keepAliveBytesPerSecond: z
+    .number()
+    .min(0)
+    .max(1e6)
+    .optional()
+    .describe('What a link bills for each stream, even an idle one. 0 by default.'),
   restrictions: z
     .array(TopologyRestriction)
     .max(20_000)

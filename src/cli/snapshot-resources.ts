@@ -61,6 +61,7 @@ export function topologyOf(name: string, live: LiveTopology, situation?: Situati
       links,
       hopOverhead,
       ...(live.eventOverheadBytes !== undefined && { eventOverheadBytes: live.eventOverheadBytes }),
+      ...(live.keepAliveBytesPerSecond !== undefined && { keepAliveBytesPerSecond: live.keepAliveBytesPerSecond }),
       ...(restrictions.length > 0 && { restrictions }),
     },
   };

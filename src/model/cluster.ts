@@ -41,11 +41,18 @@ export interface Cluster {
   readonly nodes: readonly ClusterNode[];
   readonly links: readonly Link[];
   readonly hopOverheadSeconds: number;
-  /** What a link bills for each event beyond its data. */
+  /** What a link bills for each event beyond its data, and for each stream beyond its events. */
   readonly eventOverheadBytes?: number | undefined;
+  readonly keepAliveBytesPerSecond?: number | undefined;
 }
 
-export function clusterOf({ nodes, links, hopOverhead, eventOverheadBytes }: TopologySpec): Cluster {
+export function clusterOf({
+  nodes,
+  links,
+  hopOverhead,
+  eventOverheadBytes,
+  keepAliveBytesPerSecond,
+}: TopologySpec): Cluster {
   return {
     nodes: nodes.map(nodeOf),
     links: links.map(({ between, latency, bandwidth, reverseBandwidth, pricePerGigabyte }) => ({
@@ -57,6 +64,7 @@ export function clusterOf({ nodes, links, hopOverhead, eventOverheadBytes }: Top
     })),
     hopOverheadSeconds: parseSeconds(hopOverhead),
     eventOverheadBytes,
+    keepAliveBytesPerSecond,
   };
 }
 

@@ -34,7 +34,7 @@ export function pricePerByteMonth({ between: [a, b], pricePerGigabyte }: Link): 
 /** The bytes a second that a link bills for a stream. */
 export function billedBytesPerSecond(
   { eventsPerSecond, eventBytes }: Traffic,
-  { eventOverheadBytes = 0 }: Cluster,
+  { eventOverheadBytes = 0, keepAliveBytesPerSecond = 0 }: Cluster,
 ): number {
-  return eventsPerSecond * (eventBytes + eventOverheadBytes);
+  return eventsPerSecond * (eventBytes + eventOverheadBytes) + keepAliveBytesPerSecond;
 }

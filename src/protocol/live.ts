@@ -103,6 +103,7 @@ const LiveTopology = z.object({
   links: z.array(LiveLink).readonly(),
   hopOverheadSeconds: z.number(),
   eventOverheadBytes: z.number().optional(),
+  keepAliveBytesPerSecond: z.number().optional(),
 });
 export type LiveTopology = z.infer<typeof LiveTopology>;
 

@@ -15,3 +15,6 @@ export function tcpWireBytes(payloadBytes: number): number {
 export function udpWireBytes(payloadBytes: number): number {
   return payloadBytes + PACKET_HEADER_BYTES + UDP_HEADER_BYTES;
 }
+
+/** What an idle stream takes: each second, each end sends a ping and answers one. */
+export const KEEP_ALIVE_BYTES_PER_SECOND = 2 * (tcpWireBytes(54) + tcpWireBytes(80));

@@ -142,7 +142,7 @@ export function replay(setup: Setup, options: ReplayOptions): Replay {
   };
 }
 
-/** Cost and power are in proportion to the load. Each placement is found by undoing the moves, from the last. */
+/** Cost and power are taken to be in proportion to the load. Each placement is found by undoing the moves, from the last. */
 function meanCosts(
   pipeline: Pipeline,
   { cluster }: Setup,

@@ -42,12 +42,13 @@ test('a month is 730 hours of busy cores and of gigabytes of 10^9 bytes, at the 
   expect(watts).toBeCloseTo(120 * 0.00012 * 2.76, 9);
 });
 
-test("a link bills each event's overhead too, and that slows nothing", () => {
+test("a link bills each event's overhead and each stream's keep-alives too, and that slows nothing", () => {
   const problem = reducer();
-  const [bare, billed] = [problem, { ...problem, cluster: { ...problem.cluster, eventOverheadBytes: 400 } }].map(
-    (one) => evaluate(one),
-  );
-  expect(billed.trafficCostPerMonth).toBeCloseTo(3 * bare.trafficCostPerMonth, 9);
+  const [bare, billed] = [
+    problem,
+    { ...problem, cluster: { ...problem.cluster, eventOverheadBytes: 400, keepAliveBytesPerSecond: 24_000 } },
+  ].map((one) => evaluate(one));
+  expect(billed.trafficCostPerMonth).toBeCloseTo(4 * bare.trafficCostPerMonth, 9);
   expect(billed.aggregateLatencySeconds).toBe(bare.aggregateLatencySeconds);
 });
 

@@ -40,6 +40,7 @@ export function liveApp(
       ...liveTopology(world, cluster, nowSeconds),
       hopOverheadSeconds: snapshot.cluster.hopOverheadSeconds,
       eventOverheadBytes: snapshot.cluster.eventOverheadBytes,
+      keepAliveBytesPerSecond: snapshot.cluster.keepAliveBytesPerSecond,
     },
     minGainPercent: spec.placement.minGainPercent,
     status,

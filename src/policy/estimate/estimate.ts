@@ -1,13 +1,14 @@
 // The estimate stage: smooths the operators' counters into profiles, and builds the model of the app from them.
 import { findNode } from '../../model/cluster.ts';
-import { evaluate } from '../../model/evaluate.ts';
 import type { PlacementProblem } from '../../model/problem.ts';
 import type { ObserveResult } from '../observe/observe.ts';
 import type { PolicyState } from '../state.ts';
+import { hopOverheadSeconds } from './hop-overhead.ts';
 import { RECENT_INTERVALS } from './level-shift.ts';
 import { type Measurement, type MeasurementContext, measure, withoutService, withSurge } from './measurement.ts';
-import { eventOverheadBytes, hopOverheadSeconds, measuredPipeline, type Measurements } from './profile.ts';
+import { measuredPipeline, type Measurements } from './profile.ts';
 import { type QueueWatch, watchQueues } from './queue-growth.ts';
+import { wireOverheadOf } from './wire-overhead.ts';
 
 /** Events that a hand-over held up are still arriving for a moment after it ends. */
 const SETTLE_SECONDS = 1;
@@ -101,13 +102,13 @@ function problemOf(previous: PolicyState, observed: ObserveResult, measurements:
       ]),
     ),
   };
-  const measured = hopOverheadSeconds(evaluate(bare), measurements) ?? previous.hopOverheadSeconds;
+  const measured = hopOverheadSeconds(bare, measurements) ?? previous.hopOverheadSeconds;
   return {
     ...bare,
     cluster: {
       ...cluster.topology,
       hopOverheadSeconds: measured ?? cluster.topology.hopOverheadSeconds,
-      eventOverheadBytes: eventOverheadBytes(bare, measurements) ?? cluster.topology.eventOverheadBytes,
+      ...wireOverheadOf(bare, measurements),
     },
   };
 }

@@ -1,18 +1,14 @@
 // The pipeline as the planner should see it: the spec's guesses, replaced by whatever has been measured.
 import { type Operator, type StreamAppSpec, streamId } from '../../api/spec.ts';
 import { parseQuantity } from '../../api/units.ts';
-import { findNode } from '../../model/cluster.ts';
-import { quantile, sum, valueOf } from '../../model/estimators.ts';
-import type { Evaluation } from '../../model/evaluate.ts';
-import { type OperatorProfile, type Pipeline, pipelineOf, type PipelineStream } from '../../model/pipeline.ts';
-import type { PlacementProblem } from '../../model/problem.ts';
+import { valueOf } from '../../model/estimators.ts';
+import { type OperatorProfile, type Pipeline, pipelineOf } from '../../model/pipeline.ts';
 import type { Measurement } from './measurement.ts';
 import { knownFigures, type StatusMetrics } from '../status-metrics.ts';
 import type { Observation } from '../observe/observation.ts';
 
 /** Fewer samples than this say too little to plan on or to publish. */
 const LEAST_SAMPLES = 2;
-const LEAST_WIRE_EVENTS = 5;
 
 /** No traffic is taken to be so even that a full core would not queue. Bursts queue for less than Kingman's formula says. */
 const VARIABILITY = { least: 0.1, most: 10 };
@@ -80,42 +76,6 @@ function publishedProfile({ name, resources }: Operator, published: StatusMetric
   const { profile = {} } = published.operators.get(name) ?? {};
   if (profile.memoryBytes === undefined) return profile;
   return { ...profile, memoryBytes: Math.max(profile.memoryBytes, parseQuantity(resources?.requests?.memory ?? 0)) };
-}
-
-/**
- * The hop overhead: the median, over the streams, of measured transit time less what the model gives without it. The
- * median is not swayed by the few streams that are backed up, or whose ends' clocks disagree. Of two middle values it is
- * the lower, since such errors are far larger than the overhead, and can take it no lower than 0.
- */
-export function hopOverheadSeconds(bare: Evaluation, measurements: Measurements): number | undefined {
-  const receivers = new Map(bare.operators.map((operator) => [operator.name, operator]));
-  const overheads = bare.streams.flatMap((stream) => {
-    const transitSeconds = valueOf(measurements.get(stream.to)?.transits.get(streamId(stream))?.steady) ?? NaN;
-    const overhead = transitSeconds - stream.seconds - (receivers.get(stream.to)?.queueingSeconds ?? NaN);
-    return Number.isFinite(overhead) ? [Math.max(0, overhead)] : [];
-  });
-  return quantile(overheads, 0.5);
-}
-
-/**
- * What the network carries for each event beyond its data, since the pods started. It is taken from the operators that
- * hear from another site, whose traffic is billed, or with none of those from all.
- */
-export function eventOverheadBytes(
-  { pipeline, cluster, start }: PlacementProblem,
-  measurements: Measurements,
-): number | undefined {
-  const siteOf = (operator: string): string | undefined => findNode(cluster, start.get(operator))?.site;
-  const crossing = pipeline.streams.filter(({ from, to }) => siteOf(from) !== siteOf(to));
-  const overheadOn = (streams: readonly PipelineStream[]): number | undefined => {
-    const totals = [...new Set(streams.map(({ to }) => to))].flatMap((name) => {
-      const { wireBytes, received = 0, receivedBytes = 0 } = measurements.get(name)?.last ?? {};
-      return wireBytes && received >= LEAST_WIRE_EVENTS ? [{ received, extraBytes: wireBytes - receivedBytes }] : [];
-    });
-    const events = sum(totals.map(({ received }) => received));
-    return events > 0 ? Math.max(0, Math.round(sum(totals.map(({ extraBytes }) => extraBytes)) / events)) : undefined;
-  };
-  return overheadOn(crossing) ?? overheadOn(pipeline.streams);
 }
 
 /** An operator's measurement, once it rests on enough samples. */

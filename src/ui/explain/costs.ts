@@ -20,7 +20,10 @@ const BUDGET = 150;
 
 export function costsOf(situation: Situation): Costs {
   const { problem, present } = situation;
-  const bare = evaluate({ ...problem, cluster: { ...problem.cluster, eventOverheadBytes: 0 } });
+  const bare = evaluate({
+    ...problem,
+    cluster: { ...problem.cluster, eventOverheadBytes: 0, keepAliveBytesPerSecond: 0 },
+  });
   return {
     cores: present.costPerMonth - present.trafficCostPerMonth,
     events: bare.trafficCostPerMonth,

@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { parseSeconds } from '../../../src/api/units.ts';
 import { inspect } from '../../../src/policy/inspect.ts';
+import { KEEP_ALIVE_BYTES_PER_SECOND } from '../../../src/protocol/wire-bytes.ts';
 import { loop, Scenario } from '../../support/scenario.ts';
 
 /** On the Pi `detect` takes 25 ms, for a mean of about 35 ms and a p99 of 155. In the cloud they are 85 and 105. */
@@ -38,7 +39,8 @@ test('measured variability and wire bytes reach the model', () => {
     counters: counters && {
       ...counters,
       variability: 0.3,
-      wireBytes: counters.receivedBytes + 450 * counters.received,
+      wireBytes:
+        counters.receivedBytes + 450 * counters.received + KEEP_ALIVE_BYTES_PER_SECOND * counters.uptimeSeconds,
     },
   }));
   const { distort } = run;
