@@ -73,15 +73,18 @@ export class ClusterClient {
 
   /** The object at a path of the API, unchecked like `get`'s. It starts no process, so it suits a poll. */
   async read<T>(path: string): Promise<T> {
-    const response = await request(this.kubeconfig, path);
-    const body = await text(response);
-    if (response.statusCode !== 200) throw new Error(`GET ${path} failed: ${body}`);
-    return JSON.parse(body) as T;
+    return JSON.parse(await this.#readText(path)) as T;
   }
 
   async untilReady(): Promise<void> {
-    const ready = (): Promise<string> => this.kubectl('get', '--raw=/readyz', '--request-timeout=5s');
-    await waitFor('the API server', ready, { timeoutSeconds: 120, intervalSeconds: 0.5 });
+    await waitFor('the API server', () => this.#readText('/readyz'), { timeoutSeconds: 120 });
+  }
+
+  async #readText(path: string): Promise<string> {
+    const response = await request(this.kubeconfig, path);
+    const body = await text(response);
+    if (response.statusCode !== 200) throw new Error(`GET ${path} failed: ${body}`);
+    return body;
   }
 
   async #run(program: 'kubectl' | 'helm', args: string[], input?: string): Promise<string> {

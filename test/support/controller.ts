@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect } from '@jest/globals';
 import { ClusterClient } from '../../lab/cluster/client.ts';
 import { installChart, LocalController } from '../../lab/cluster/controller.ts';
 import { waitFor } from '../../lab/system/wait.ts';
+import { API_VERSION, APP_LABEL } from '../../src/api/names.ts';
 import { useCluster } from './cluster.ts';
 
 export function node(name, tier, site, { cpu = '4', memory = '4Gi', pods = '110', labels = {} } = {}) {
@@ -40,17 +41,29 @@ function expectSoundStatus(status) {
   expect(holds('Ready') || holds('Reconciling') || holds('Stalled')).toBe(true);
 }
 
-/** One namespace of a control plane with no kubelets. */
+const CHILD_KINDS = {
+  Deployment: 'apis/apps/v1',
+  Service: 'api/v1',
+  PodDisruptionBudget: 'apis/policy/v1',
+  ConfigMap: 'api/v1',
+  Secret: 'api/v1',
+};
+
+/** One namespace of a control plane with no kubelets. What tests poll for is read with no kubectl, to spare the CPU. */
 export class Space extends ClusterClient {
   constructor(kubeconfig, namespace) {
     super(kubeconfig, namespace);
     this.namespace = namespace;
   }
 
+  get #path() {
+    return `namespaces/${this.namespace}`;
+  }
+
   /** Waits until the controller has seen the app's latest spec, and its status passes the test. */
   async status(name, test = (status) => Boolean(status)) {
     const status = await waitFor(`the status of ${name}`, async () => {
-      const { metadata, status } = await this.get('streamapp', name);
+      const { metadata, status } = await this.read(`/apis/${API_VERSION}/${this.#path}/streamapps/${name}`);
       if (status.observedGeneration === metadata.generation && test(status)) return status;
       throw new Error(JSON.stringify(status));
     });
@@ -65,15 +78,17 @@ export class Space extends ClusterClient {
 
   /** The app's children, as `Kind/name`, each with its resourceVersion. */
   async children(app) {
-    const kinds = 'deployments,services,poddisruptionbudgets,configmaps,secrets';
-    const { items } = await this.get(kinds, `--selector=headwater.dev/app=${app}`);
-    return Object.fromEntries(
-      items.map(({ kind, metadata }) => [`${kind}/${metadata.name}`, metadata.resourceVersion]),
-    );
+    const lists = Object.entries(CHILD_KINDS).map(async ([kind, api]) => {
+      const { items } = await this.read(
+        `/${api}/${this.#path}/${kind.toLowerCase()}s?labelSelector=${APP_LABEL}=${app}`,
+      );
+      return items.map(({ metadata }) => [`${kind}/${metadata.name}`, metadata.resourceVersion]);
+    });
+    return Object.fromEntries((await Promise.all(lists)).flat());
   }
 
   async events() {
-    return (await this.get('events', '--field-selector=involvedObject.kind=StreamApp')).items;
+    return (await this.read(`/api/v1/${this.#path}/events?fieldSelector=involvedObject.kind=StreamApp`)).items;
   }
 }
 

@@ -53,12 +53,14 @@ export function adopter({ kind = 'Deployment', metrics = undefined, placement = 
   return { apiVersion: 'headwater.dev/v1alpha1', kind: 'StreamApp', metadata: { name }, spec };
 }
 
+const read = (space, kind) => space.read(`/apis/apps/v1/namespaces/${space.namespace}/${kind.toLowerCase()}s/filter`);
+
 const setStatus = (space, kind, name, status) =>
   space.kubectl('patch', kind, name, '--subresource=status', '--type=merge', `--patch=${JSON.stringify({ status })}`);
 
 /** Gives the workload `filter` one pod, on `node`, in place of any other, and marks it as rolled out. */
 export async function rollOut(space, node, { kind = 'Deployment', podIP = undefined, isReady = true } = {}) {
-  const { metadata, spec } = await space.get(kind, 'filter');
+  const { metadata, spec } = await read(space, kind);
   const hash = `h${metadata.generation}`;
   const owner = kind === 'Deployment' ? { kind: 'ReplicaSet', name: `filter-${hash}` } : { kind, name: 'filter' };
   const name = `filter-${hash}-${node}`;
@@ -93,7 +95,7 @@ export function observeSpec(space, kind, generation) {
 /** Waits until the required node affinity of `filter` passes the test, and returns the workload. */
 export function untilTerms(space, test, kind = 'Deployment') {
   return waitFor('the affinity', async () => {
-    const live = await space.get(kind, 'filter', '--show-managed-fields');
+    const live = await read(space, kind);
     const isHandedBack = live.metadata.managedFields.every(({ manager }) => manager !== 'headwater');
     if (isHandedBack && test(termsOf(live))) return live;
     throw new Error(JSON.stringify(live));
