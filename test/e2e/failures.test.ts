@@ -179,9 +179,10 @@ test.concurrent(
         rate: 2,
         placement: { ...TOWARDS_THE_EDGE, mode },
       });
-    // A move made while the backlog of the start is still in the figures would be no worse than those.
+    // A move made while the backlog of the start is still in the figures would be no worse than those. This
+    // one adds four round trips, or 0.3 s, so from under that it at least doubles the latency.
     const isSteady = ({ recommendation, measuredLatency = '1h', predictedLatency = '1h' }) =>
-      recommendation && Math.max(parseSeconds(measuredLatency), parseSeconds(predictedLatency)) < 0.2;
+      recommendation && Math.max(parseSeconds(measuredLatency), parseSeconds(predictedLatency)) < 0.3;
     await space().apply(app('Recommend'));
     expect((await untilStatus(space(), 'worse', isSteady)).placement.count).toBe('cloud-1');
     await space().apply(app('Migrate'));
