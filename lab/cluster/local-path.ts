@@ -7,6 +7,8 @@ import {
   KubeConfig,
   type V1PersistentVolume,
   type V1PersistentVolumeClaim,
+  type V1PersistentVolumeClaimList,
+  type V1PersistentVolumeList,
   type V1StorageClass,
 } from '@kubernetes/client-node';
 import { messageOf } from '../../src/system/errors.ts';
@@ -59,8 +61,9 @@ class Provisioner {
   }
 
   async reconcile(): Promise<void> {
-    const claims = (await this.#api.listPersistentVolumeClaimForAllNamespaces()).items;
-    const volumes = (await this.#api.listPersistentVolume()).items;
+    // The client would make a TLS connection for each of these polls.
+    const claims = (await this.#lab.read<V1PersistentVolumeClaimList>('/api/v1/persistentvolumeclaims')).items;
+    const volumes = (await this.#lab.read<V1PersistentVolumeList>('/api/v1/persistentvolumes')).items;
     const names = new Set(volumes.map(({ metadata }) => metadata?.name));
     const unserved = claims.filter((claim) => !claim.spec?.volumeName && !names.has(volumeNameOf(claim)));
     await Promise.all([...unserved.map((one) => this.#provision(one)), ...volumes.map((one) => this.#reclaim(one))]);
