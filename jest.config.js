@@ -6,8 +6,8 @@ const typescript = {
 
 export default {
   testTimeout: 120_000,
-  // The tests with real parts spend most of their time waiting, so two at once suit even two cores.
-  maxWorkers: 2,
+  // The tests with real parts spend most of their time waiting, so three at once suit even two cores.
+  maxWorkers: 3,
   projects: [
     {
       ...typescript,

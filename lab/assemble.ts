@@ -8,11 +8,8 @@ import { addSite } from './fabric/network.ts';
 import { pauseImage } from './image/images.ts';
 import type { Lab } from './lab.ts';
 import { API_PORT, CONTROL_PLANE_ADDRESS } from './layout.ts';
-import { createCgroups, setCpuWeight } from './node/cgroups.ts';
+import { createCgroups } from './node/cgroups.ts';
 import { tool } from './tools/toolchain.ts';
-
-/** Otherwise all the nodes together would get no more of a busy machine than any one program does. */
-const NODES_CPU_WEIGHT = 8;
 
 function users(lab: Lab, tunnelPort: number): User[] {
   const server = `https://${CONTROL_PLANE_ADDRESS}:${API_PORT}`;
@@ -53,7 +50,7 @@ export async function assemble(lab: Lab): Promise<void> {
   await Promise.all(lab.machines.map((machine) => machine.install()));
   await startControlPlane(lab);
   createCgroups(cgroups);
-  setCpuWeight(cgroups, NODES_CPU_WEIGHT);
+  lab.setCpuPriority('normal');
   await Promise.all(lab.machines.map((machine) => machine.start()));
   await lab.load(await pauseImage());
   await lab.untilNodesReady();

@@ -8,12 +8,16 @@ import { Link } from './fabric/link.ts';
 import { siteNetwork } from './fabric/network.ts';
 import type { Image } from './image/oci.ts';
 import { API_PORT, CONTROL_PLANE_ADDRESS, locate, named, type Site } from './layout.ts';
+import { setCpuWeight } from './node/cgroups.ts';
 import { Machine } from './node/machine.ts';
 import { currentLabName, isUp, readState, type LabState } from './state.ts';
 import type { Command } from './system/run.ts';
 import { waitFor } from './system/wait.ts';
 
 const API_SERVER = 'kube-apiserver';
+
+/** In multiples of one ordinary program's. At 1, all the nodes together would get no more of a busy machine than it. */
+const CPU_WEIGHTS = { normal: 8, highest: 100 };
 
 /** Ready, and under no pressure. */
 function isHealthy({ status }: V1Node): boolean {
@@ -82,6 +86,11 @@ export class Lab extends ClusterClient {
   /** Kills it outright, as a crash would. */
   stopApiServer(): void {
     this.state.daemons.kill(API_SERVER);
+  }
+
+  /** With `highest`, its nodes get their cores before any other lab's do, as a test that measures CPU time needs. */
+  setCpuPriority(priority: keyof typeof CPU_WEIGHTS): void {
+    setCpuWeight(this.state.cgroups, CPU_WEIGHTS[priority]);
   }
 
   /** Undoes every fault: links as laid out, the API server running, and every node Ready with room on its disk. */

@@ -1,10 +1,10 @@
 // `npm test [-- JEST ARGUMENTS]`: builds, installs what the chosen tests need, and runs them.
-// The end-to-end tests go last. They mostly wait, so several files run at once, each with a lab to itself.
+// The end-to-end tests mostly wait, so they run beside the rest, several files at once, each with a lab to itself.
+import { randomUUID } from 'node:crypto';
 import { mkdir, readFile, rm } from 'node:fs/promises';
-import { join, relative } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import * as z from 'zod';
-import type { Lab } from '../lab/lab.ts';
-import { withLab, withMoreLabs } from '../lab/session.ts';
+import { withLabs } from '../lab/session.ts';
 import { run, runAttached } from '../lab/system/run.ts';
 import { messageOf } from '../src/system/errors.ts';
 import { bundle } from './bundle.ts';
@@ -18,11 +18,6 @@ const JEST = [
   join(ROOT, 'node_modules/jest/bin/jest.js'),
   ...process.argv.slice(2),
 ] as const;
-
-const REPORT = join(ROOT, '.cache', `jest-${process.pid}.json`);
-
-/** These measure CPU time, so nothing else may run beside them. */
-const RUN_ALONE = [join(ROOT, 'test/e2e/quality.test.ts')];
 
 /** What two cores can carry. */
 const MAX_LABS = 3;
@@ -47,24 +42,20 @@ async function listFiles(): Promise<string[]> {
   return files.sort();
 }
 
-async function runFiles(files: string[], flags: string[], env: NodeJS.ProcessEnv = {}): Promise<Tally> {
-  await mkdir(join(ROOT, '.cache'), { recursive: true });
+async function runFiles(files: string[], flags: string[], env: NodeJS.ProcessEnv): Promise<Tally> {
+  const path = join(ROOT, '.cache', `jest-${randomUUID()}.json`);
+  await mkdir(dirname(path), { recursive: true });
   const filter = `--filter=${join(import.meta.dirname, 'test-filter.cjs')}`;
-  const status = await runAttached([...JEST, ...flags, filter, '--json', `--outputFile=${REPORT}`], {
+  const status = await runAttached([...JEST, ...flags, filter, '--json', `--outputFile=${path}`], {
     cwd: ROOT,
     env: { ...env, HEADWATER_TEST_FILES: JSON.stringify(files) },
   });
-  const text = await readFile(REPORT, 'utf8').catch(() => undefined);
+  const text = await readFile(path, 'utf8').catch(() => undefined);
   if (text === undefined) return { passed: 0, failed: files.length };
-  await rm(REPORT);
+  await rm(path);
   const report = Report.parse(JSON.parse(text));
   const failed = report.numFailedTests + report.numRuntimeErrorTestSuites;
   return { passed: report.numPassedTests, failed: Math.max(failed, Math.sign(status)) };
-}
-
-function runOnLabs(files: string[], labs: Lab[]): Promise<Tally> {
-  const env = { HEADWATER_WORKER_LABS: labs.map(({ name }) => name).join() };
-  return runFiles(files, [`--maxWorkers=${labs.length}`, '--forceExit'], env);
 }
 
 function labCount(files: string[]): number {
@@ -74,16 +65,28 @@ function labCount(files: string[]): number {
   return Math.min(Number(asked), files.length);
 }
 
-function runEndToEnd(files: string[]): Promise<Tally[]> {
-  const alone = files.filter((file) => RUN_ALONE.includes(file));
-  const together = files.filter((file) => !RUN_ALONE.includes(file));
-  const count = labCount(together);
-  return withLab(async (first) => {
-    const tallies: Tally[] = [];
-    if (alone.length > 0) tallies.push(await runOnLabs(alone, [first]));
-    if (count > 0) tallies.push(await withMoreLabs(count - 1, (others) => runOnLabs(together, [first, ...others])));
-    return tallies;
+function runOnLabs(files: string[], env: NodeJS.ProcessEnv): Promise<Tally> {
+  return withLabs(labCount(files), (labs) => {
+    const names = labs.map(({ name }) => name).join();
+    return runFiles(files, [`--maxWorkers=${labs.length}`, '--forceExit'], { ...env, HEADWATER_WORKER_LABS: names });
   });
+}
+
+/** Labs that do not start fail their files, and the other tests still run to their end. */
+async function runAll(files: string[]): Promise<Tally[]> {
+  if (files.length === 0) return [];
+  await bundle();
+  const [local, endToEnd] = [files.filter((file) => !needsLab(file)), files.filter(needsLab)];
+  // Two Jests would each redraw a progress display on the one terminal.
+  const env = local.length > 0 && endToEnd.length > 0 ? { TERM: 'dumb' } : {};
+  const failEndToEnd = (error: unknown): Tally => {
+    console.error(`The end-to-end tests did not run: ${messageOf(error)}`);
+    return { passed: 0, failed: endToEnd.length };
+  };
+  return Promise.all([
+    ...(local.length > 0 ? [runFiles(local, [], env)] : []),
+    ...(endToEnd.length > 0 ? [runOnLabs(endToEnd, env).catch(failEndToEnd)] : []),
+  ]);
 }
 
 function describeBlocked(blocked: Map<string, string>): string {
@@ -99,14 +102,7 @@ async function main(): Promise<number> {
   if (blocked.size > 0 && process.env.CI === 'true') {
     throw new Error(`With CI=true nothing is skipped, and these cannot run.\n${describeBlocked(blocked)}`);
   }
-  const runnable = files.filter((file) => !blocked.has(file));
-  const [local, endToEnd] = [runnable.filter((file) => !needsLab(file)), runnable.filter(needsLab)];
-  const tallies: Tally[] = [];
-  if (local.length > 0) {
-    await bundle();
-    tallies.push(await runFiles(local, []));
-  }
-  if (endToEnd.length > 0) tallies.push(...(await runEndToEnd(endToEnd)));
+  const tallies = await runAll(files.filter((file) => !blocked.has(file)));
   if (blocked.size > 0) console.log(`Skipped these files.\n${describeBlocked(blocked)}`);
   const total = (key: keyof Tally): number => tallies.reduce((sum, tally) => sum + tally[key], 0);
   console.log(`${total('passed')} passed, ${total('failed')} failed`);

@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { connect } from 'node:net';
 import type { Site } from '../layout.ts';
+import { urgently } from '../system/run.ts';
 import { waitFor } from '../system/wait.ts';
 import { tool } from '../tools/toolchain.ts';
 import { ip, siteNetwork } from './network.ts';
@@ -15,9 +16,8 @@ export interface LinkShape {
   megabitsPerSecond?: number;
 }
 
-// wirefilter exits when its input ends, and its timing must not suffer on a busy machine.
-// Where the kernel schedules by session, it is the session's niceness that counts.
-const URGENT_AND_ENDLESS = 'echo -20 >/proc/self/autogroup; sleep infinity | nice -n -20 "$@"';
+// wirefilter exits when its input ends.
+const WITH_ENDLESS_INPUT = 'sleep infinity | "$@"';
 
 const deviceTo = (site: Site): string => `wan${site.index}`;
 const hardwareAddress = (site: Site): string => `02:77:00:00:02:${site.index.toString(16)}`;
@@ -91,7 +91,7 @@ export class Link {
     await mkdir(settings, { recursive: true });
     await writeFile(`${settings}/default.switch`, `tap://${deviceTo(b)}\n`);
     const wire = [await tool('wirefilter'), '-v', `:tap://${deviceTo(a)}`, '-M', `${this.#home}/control`];
-    const command = ['sh', '-c', URGENT_AND_ENDLESS, 'sh', ...wire] as const;
+    const command = urgently(['sh', '-c', WITH_ENDLESS_INPUT, 'sh', ...wire]);
     this.#sandbox.start(this.#name, siteNetwork(a), command, { env: { HOME: this.#home } });
     // wirefilter makes its two devices and its control socket one after another, and answers only when it has all.
     const answers = (): Promise<boolean> => this.heal().then(() => true);

@@ -43,6 +43,14 @@ export function run(command: Command, { input = '', env, cwd }: RunOptions = {})
   });
 }
 
+/**
+ * Wraps a command whose timing must not suffer on a busy machine. It needs root, and a session of its own: where the
+ * kernel schedules by session, it is the session's niceness that counts.
+ */
+export function urgently(command: Command): Command {
+  return ['sh', '-c', 'echo -20 >/proc/self/autogroup; exec nice -n -20 "$@"', 'sh', ...command];
+}
+
 /** Runs a command on this process's terminal and returns its exit status. */
 export function runAttached(
   [program, ...args]: Command,
