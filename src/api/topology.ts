@@ -26,7 +26,7 @@ export const TopologyNode = z.strictObject({
     .optional()
     .describe('What other apps and pods have taken of it.'),
   cpuQuotaPeriod: Duration.optional().describe(
-    'The period over which part of a core is enforced, so that a shorter burst runs at full speed. Absent, all work is slowed.',
+    "The period of its CPU quotas. With it a short burst runs at full speed, and operators contend for the node. Absent, the model is the paper's.",
   ),
   pricePerCoreHour: Tariff.optional().describe(
     'The price of a busy core; 0.03 in the cloud and 0 at the edge by default.',

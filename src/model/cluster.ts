@@ -13,7 +13,7 @@ export interface ClusterNode {
   /** What other apps and pods have taken. */
   readonly reservedCores: number;
   readonly reservedBytes: number;
-  /** The period of its CPU quotas. Absent, a fraction of a core is a slower core, as in the paper. */
+  /** The period of its CPU quotas. Absent, part of a core is a slower core and operators do not contend, as in the paper. */
   readonly cpuQuotaPeriodSeconds?: number | undefined;
   /** Absent, those of its tier apply; see `tariffs.ts`. */
   readonly pricePerCoreHour?: number | undefined;

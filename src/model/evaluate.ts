@@ -1,6 +1,7 @@
 import { type Carries, type PlacementObjective, streamId } from '../api/spec.ts';
-import { findLink, findNode, type Link } from './cluster.ts';
+import { type ClusterNode, findLink, findNode, type Link } from './cluster.ts';
 import { CostModel } from './cost.ts';
+import { type Crowd, crowdOf, joined, NO_CROWD, stretchOf } from './crowding.ts';
 import { Eligibility } from './eligibility.ts';
 import { sum } from './estimators.ts';
 import { bitsPerSecond, type Flow, flowOf, meanLatencies, type Traffic } from './flow.ts';
@@ -94,7 +95,10 @@ export function evaluate(problem: PlacementProblem, placement: Placement = probl
     ...hostViolations(eligibility, { index, name, node: placement.get(name) }, hosts[index]),
   ]);
   const subject = { problem, placement, flow, hosts, violations };
-  const operators = pipeline.operators.map((_, index) => timeOperator(subject, index));
+  const operators = withCrowding(
+    subject,
+    pipeline.operators.map((_, index) => timeOperator(subject, index)),
+  );
   const streams = pipeline.streams.map((_, index) => timeStream(subject, index));
   const nodes = nodeLoads(pipeline, flow, hosts);
   const links = linkLoads(pipeline, cluster, flow, hosts);
@@ -144,6 +148,30 @@ function timeOperator({ problem, placement, flow, hosts, violations }: Subject, 
   const delay = delayAt(station, traffic.eventsPerSecond);
   if (delay.seconds === Infinity) violations.push(slowOperator(operator, host, traffic.eventsPerSecond));
   return { ...time, ...delay, utilization: utilizationOf(station, traffic.eventsPerSecond) };
+}
+
+/** Adds the time that each operator loses to the others on its node. */
+function withCrowding({ problem, hosts }: Subject, times: OperatorTime[]): OperatorTime[] {
+  const crowds = new Map<ClusterNode, Crowd>();
+  const members = times.map(({ eventsPerSecond, seconds }, index) => {
+    const host = hosts[index];
+    if (!host) return NO_CROWD;
+    const member = crowdOf(stationOf(problem.pipeline.operators[index]!, host), eventsPerSecond, seconds);
+    crowds.set(host, joined(crowds.get(host) ?? NO_CROWD, member));
+    return member;
+  });
+  return times.map((time, index) => {
+    const host = hosts[index];
+    const lost = host ? stretchOf(crowds.get(host)!, host) * members[index]!.cpuSeconds : 0;
+    if (lost === 0) return time;
+    const { seconds, deviationSeconds, queueingSeconds } = time;
+    return {
+      ...time,
+      seconds: seconds + lost,
+      deviationSeconds: deviationSeconds + lost,
+      queueingSeconds: queueingSeconds + lost,
+    };
+  });
 }
 
 function timeStream(subject: Subject, index: number): StreamTime {

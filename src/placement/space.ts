@@ -1,5 +1,6 @@
 import { type Cluster, type ClusterNode, findNode, linksOf } from '../model/cluster.ts';
 import { CostModel } from '../model/cost.ts';
+import { type Crowd, crowdOf } from '../model/crowding.ts';
 import { Eligibility } from '../model/eligibility.ts';
 import { bitsPerSecond, type Flow, flowOf } from '../model/flow.ts';
 import { communicationSeconds, operatorSpeed, streamDeviationSeconds } from '../model/latency.ts';
@@ -87,6 +88,7 @@ export class Space {
   /** By `operator * nodes + node`, each filled in when it is first asked for. */
   readonly #seconds: Float64Array;
   readonly #deviations: Float64Array;
+  readonly #crowds = new Map<number, Crowd>();
 
   constructor(problem: PlacementProblem) {
     const { pipeline, cluster } = problem;
@@ -155,7 +157,7 @@ export class Space {
     this.mostCharge = this.#mostCharge();
   }
 
-  /** An event's time at an operator on a node. Infinite if it cannot keep up there. */
+  /** An event's time at an operator, were it alone on a node. Infinite if it cannot keep up there. */
   operatorSeconds(operator: number, node: number): number {
     const cell = operator * this.nodes.length + node;
     // A time is stored negated, so that a true 0, as -0, differs from an empty cell.
@@ -170,6 +172,21 @@ export class Space {
   /** The standard deviation of that time, or 0 if it is infinite. */
   operatorDeviation(operator: number, node: number): number {
     return this.operatorSeconds(operator, node) < Infinity ? this.#deviations[operator * this.nodes.length + node]! : 0;
+  }
+
+  /** What an operator adds to the crowd on a node. */
+  crowdOf(operator: number, node: number): Crowd {
+    const cell = operator * this.nodes.length + node;
+    let crowd = this.#crowds.get(cell);
+    if (!crowd) {
+      crowd = crowdOf(
+        this.#station(operator, node),
+        this.operatorRate[operator]!,
+        this.operatorSeconds(operator, node),
+      );
+      this.#crowds.set(cell, crowd);
+    }
+    return crowd;
   }
 
   /** The overload of an operator on a node where it cannot keep up. */

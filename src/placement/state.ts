@@ -1,16 +1,12 @@
 import { meanLatencies } from '../model/flow.ts';
 import { percentileSeconds } from '../model/percentile.ts';
 import { MAX_OVERLOAD, MIN_OVERLOAD, overloadOf, type Standing } from '../model/standing.ts';
+import { Crowds, type DelayTable, delayTable } from './crowds.ts';
 import { type Assignment, NOWHERE, type Space, type Target } from './space.ts';
 
 export interface Score extends Standing {
   /** Optional migrations. Those forced by a lost or forbidden node are not counted. */
   readonly moves: number;
-}
-
-export interface DelayTable {
-  readonly seconds: Float64Array;
-  readonly deviations: Float64Array;
 }
 
 /** A charge under this share of the highest is what adding and subtracting have left of nothing. */
@@ -27,12 +23,13 @@ export class State implements Score {
   readonly at: Assignment;
   /** For each node, how many operators it holds. */
   readonly operatorsOn: Int32Array;
-  /** The time at each operator, and on each stream. Deviations are kept only if a target has a percentile. */
+  /** The time at each operator were it alone, and on each stream. Deviations are kept only if a target has a percentile. */
   readonly operatorDelays: DelayTable;
   readonly streamDelays: DelayTable;
+  readonly crowds: Crowds | undefined;
   overload = 0;
   displaced = 0;
-  /** The two parts of `costSeconds`. They are summed apart, since the first would round the second away. */
+  /** With the crowds', the parts of `costSeconds`. They are summed apart, since the first would round the rest away. */
   charge = 0;
   delaySeconds = 0;
   moves = 0;
@@ -51,6 +48,7 @@ export class State implements Score {
   readonly #hasPercentiles: boolean;
   readonly #latencies: Float64Array<ArrayBuffer>;
   #latenciesAreStale = true;
+  #crowdedDelays: DelayTable;
   /** By sink, the percentiles that have been worked out since the last move. */
   readonly #percentiles = new Map<number, number>();
 
@@ -66,7 +64,8 @@ export class State implements Score {
     this.#slots = new Int32Array(nodes.length);
     this.#freeSlots = [...this.at.keys()];
     this.#hasPercentiles = space.targets.some(({ percentile }) => percentile !== undefined);
-    this.operatorDelays = delayTable(operatorCount);
+    this.crowds = Crowds.of(space);
+    this.#crowdedDelays = this.operatorDelays = delayTable(operatorCount);
     this.streamDelays = delayTable(space.from.length);
     this.#latencies = new Float64Array(operatorCount);
     if (assignment) this.load(assignment);
@@ -77,7 +76,8 @@ export class State implements Score {
   }
 
   get costSeconds(): number {
-    return (this.charge > CHARGE_ROUNDING * this.space.mostCharge ? this.charge : 0) + this.delaySeconds;
+    const charge = this.charge > CHARGE_ROUNDING * this.space.mostCharge ? this.charge : 0;
+    return charge + this.delaySeconds + (this.crowds?.costSeconds ?? 0);
   }
 
   get lateness(): number {
@@ -89,14 +89,15 @@ export class State implements Score {
   /** The latency that a target is compared with: its sink's mean, or its percentile. */
   latencyFor({ sink, percentile }: Target): number {
     if (this.#latenciesAreStale) {
-      meanLatencies(this.space.flow, this.operatorDelays.seconds, this.streamDelays.seconds, this.#latencies);
+      if (this.crowds) this.#crowdedDelays = this.crowds.applied(this.operatorDelays, this.at);
+      meanLatencies(this.space.flow, this.#crowdedDelays.seconds, this.streamDelays.seconds, this.#latencies);
       this.#latenciesAreStale = false;
       if (this.#percentiles.size > 0) this.#percentiles.clear();
     }
     if (percentile === undefined) return this.#latencies[sink]!;
     const seconds =
       this.#percentiles.get(sink) ??
-      percentileSeconds(this.space.flow, this.operatorDelays, this.streamDelays, sink, percentile);
+      percentileSeconds(this.space.flow, this.#crowdedDelays, this.streamDelays, sink, percentile);
     this.#percentiles.set(sink, seconds);
     return seconds;
   }
@@ -218,6 +219,7 @@ export class State implements Score {
     this.#spareBytes[node]! -= sign * space.memoryBytes[operator]!;
     this.delaySeconds += sign * space.cost.ofOperator(operator, seconds);
     this.charge += sign * space.operatorCharge(operator, node);
+    this.crowds?.account(operator, node, sign);
     this.operatorDelays.seconds[operator] = sign > 0 ? seconds : 0;
     if (this.#hasPercentiles)
       this.operatorDelays.deviations[operator] = sign > 0 ? space.operatorDeviation(operator, node) : 0;
@@ -260,10 +262,6 @@ export class State implements Score {
     this.overload += sign * MIN_OVERLOAD;
     return space.latency[link]!;
   }
-}
-
-function delayTable(length: number): DelayTable {
-  return { seconds: new Float64Array(length), deviations: new Float64Array(length) };
 }
 
 function addedOverload(spare: number, demand: number, capacity: number): number {

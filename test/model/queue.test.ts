@@ -86,6 +86,39 @@ describe('CPU limits', () => {
   });
 });
 
+/** The mean latency of Poisson arrivals of equal work, under a quota that is refilled every 100 ms as Linux does it. */
+function underQuota(rate, cpuSeconds, cores) {
+  const random = new Random(4);
+  let [arrival, now, period, quota] = [0, 0, -1, 0];
+  const times = Array.from({ length: 50_000 }, () => {
+    now = Math.max(now, (arrival += random.exponential(1 / rate)));
+    for (let work = cpuSeconds; work > 1e-9;) {
+      if (Math.floor(now * 10 + 1e-6) > period) [period, quota] = [Math.floor(now * 10 + 1e-6), cores / 10];
+      const run = Math.min(work, quota, (period + 1) / 10 - now);
+      [now, work, quota] = [now + run, work - run, quota - run];
+      if (work > 1e-9 && quota < 1e-9) now = (period + 1) / 10;
+    }
+    return now - arrival;
+  });
+  return mean(times);
+}
+
+test.each([1, 3, 5, 7])(
+  'a chain of three steps of %d ms on 0.6 of a core is within 20%% of a simulated quota',
+  (ms) => {
+    const step = { profile: { cpuPerEvent: `${ms}ms`, variability: 0.5 } };
+    const { sinks } = evaluate(
+      problemFrom({
+        operators: { in: { profile: { rate: 20 } }, a: step, b: step, c: step },
+        streams: 'in>a a>b b>c',
+        topology: { nodes: [node('plant-1', { cpu: 0.6, cpuQuotaPeriod: '100ms' })] },
+        start: { in: 'plant-1', a: 'plant-1', b: 'plant-1', c: 'plant-1' },
+      }),
+    );
+    expect(Math.abs(sinks[0].seconds / underQuota(20, (3 * ms) / 1000, 0.6) - 1)).toBeLessThan(0.2);
+  },
+);
+
 test('random arrivals of equal work queue half as long as those of random work', () => {
   const times = simulate(70, 1, () => 0.01, new Random(2));
   const { seconds } = alone(70, { profile: { cpuPerEvent: '10ms', variability: 0.5 } }).sinks[0];

@@ -1,5 +1,6 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
+import { canBeCrowded } from '../../src/model/crowding.ts';
 import { evaluate } from '../../src/model/evaluate.ts';
 import { objectiveValueOf } from '../../src/model/objective.ts';
 import { plan } from '../../src/placement/plan.ts';
@@ -95,6 +96,26 @@ describe.each(['mcts', 'exact'])('%s', (algorithm) => {
     expect([placement.get('work'), after.costPerMonth]).toEqual(['plant-2', 0]);
   });
 
+  test('spreads a chain that would crowd one small node, though that takes a hop over the LAN', () => {
+    const step = { profile: { cpuPerEvent: '8ms' } };
+    const small = (name) => node(name, { cpu: 0.6, cpuQuotaPeriod: '100ms' });
+    const problem = problemFrom({
+      operators: {
+        in: { placement: { node: 'plant-1' }, profile: { rate: 20 } },
+        a: step,
+        b: step,
+        c: step,
+        out: { placement: { node: 'plant-1' } },
+      },
+      streams: 'in>a a>b b>c c>out',
+      topology: { nodes: [small('plant-1'), small('plant-2')], links: [link('plant', 'plant', '0.5ms')] },
+      start: Object.fromEntries(['in', 'a', 'b', 'c', 'out'].map((name) => [name, 'plant-1'])),
+    });
+    const { placement, before, after, proven } = plan(problem, { algorithm, solver });
+    expect([new Set(placement.values()).size, proven]).toEqual([2, false]);
+    expect(after.aggregateLatencySeconds).toBeLessThan(before.aggregateLatencySeconds / 2);
+  });
+
   test('finds what brute force finds, under each objective and for percentiles', () => {
     const kinds = solved.map(({ best }) => `${best.objective} ${best.sinks[0].percentile ? 'percentile' : 'mean'}`);
     expect(kinds).toEqual(
@@ -103,7 +124,8 @@ describe.each(['mcts', 'exact'])('%s', (algorithm) => {
     for (const { problem, best } of solved) {
       const { after, proven } = plan(problem, { algorithm, solver });
       const { displaced, lateness } = best.standing;
-      expect([after.feasible, after.standing.displaced, proven]).toEqual([true, displaced, algorithm === 'exact']);
+      expect([after.feasible, after.standing.displaced]).toEqual([true, displaced]);
+      if (!problem.cluster.nodes.some(canBeCrowded)) expect(proven).toBe(algorithm === 'exact');
       expect(after.standing.lateness).toBeLessThanOrEqual(lateness && lateness + 0.001 * (1 + lateness));
       expect(objectiveValueOf(after)).toBeLessThanOrEqual(objectiveValueOf(best) * 1.001);
     }

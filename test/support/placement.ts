@@ -119,9 +119,10 @@ export const pricedProblems = fc.nat().map((seed) => {
       latencyPercentile: random.pick([undefined, 50, 95, 99]),
     }),
   }));
+  const cpuQuotaPeriodSeconds = maybe(0.1);
   const nodes = cluster.nodes.map((one) => ({
     ...one,
-    cpuQuotaPeriodSeconds: maybe(0.1),
+    cpuQuotaPeriodSeconds,
     pricePerCoreHour: maybe(random.uniform(0, 0.2)),
     wattsPerCore: maybe(random.uniform(0.1, 3)),
   }));

@@ -1,6 +1,6 @@
 // The optimum, by mixed-integer programming. It is lexicographic: each part of `Standing` is minimised in turn, and
 // then becomes a constraint for the next.
-import { median } from '../../model/estimators.ts';
+import { median, sum } from '../../model/estimators.ts';
 import { rankingOf, type Search, type SearchSettings, type Solver } from '../search.ts';
 import { fewestMoves, mcts } from '../mcts/mcts.ts';
 import type { Space } from '../space.ts';
@@ -14,6 +14,10 @@ const SLACK = 1e-7;
 /** The most times that one objective is solved again with more cuts. Past it, nothing is proven. */
 const MOST_ROUNDS = 200;
 
+/** Crowding under this share of the cost spoils no proof. */
+const MOST_CROWDING = 1e-4;
+const LATENESS_SLACK = 1e-5;
+
 export const exact: Search = (space, settings) => {
   const { solver } = settings;
   if (!solver) throw new Error('the algorithm exact needs a solver; pass the one from loadSolver()');
@@ -22,7 +26,7 @@ export const exact: Search = (space, settings) => {
     const { assignment } = fewestMoves(state, { ...settings, budget: undefined }, 0);
     return { assignment, iterations: 1, secondsToBest: settings.elapsedSeconds(), proven };
   }
-  // Nothing is feasible, or the time ran out. Fall back on `mcts`, with its own time limit.
+  // Nothing is feasible, the time ran out, or a node is crowded. Fall back on `mcts`, with its own time limit.
   const searched = mcts(space, { ...settings, timeLimitSeconds: settings.elapsedSeconds() + FALLBACK_SECONDS });
   const isBeaten = state && rankingOf(space)(state, new State(space, searched.assignment)) < 0;
   return isBeaten ? { ...searched, assignment: state.at } : searched;
@@ -34,14 +38,19 @@ function solveInTurn(space: Space, settings: SearchSettings, solver: Solver): { 
   const program = new Program(space);
   if (program.isTriviallyInfeasible) return { proven: false };
   let state: State | undefined;
+  let leastLateness = 0;
   for (const part of ['displaced', 'lateness', 'charge', 'delaySeconds'] as const) {
     if (program[part].length === 0) continue;
     const solved = minimise(space, program, normalised(program[part]), settings, solver);
     if (!solved?.optimal) return { state: solved?.state ?? state, proven: false };
     state = solved.state;
+    if (part === 'lateness') leastLateness = solved.lateness;
     program.atMost(program[part], state[part] * (1 + SLACK) + SLACK);
   }
-  return { state, proven: true };
+  // The program leaves out crowding, which only adds time. Its optimum stands if it has next to none.
+  const isCrowded = state !== undefined && (state.crowds?.costSeconds ?? 0) > MOST_CROWDING * state.costSeconds;
+  const isLater = state !== undefined && state.lateness > leastLateness * (1 + MOST_CROWDING) + LATENESS_SLACK;
+  return { state, proven: !state?.crowds || !(isCrowded || isLater) };
 }
 
 /** Scales an objective to a median coefficient of 10, since the solver's tolerances are absolute. */
@@ -61,13 +70,14 @@ function minimise(
   objective: Terms,
   { timeLimitSeconds, elapsedSeconds }: SearchSettings,
   solver: Solver,
-): { state: State; optimal: boolean } | undefined {
+): { state: State; optimal: boolean; lateness: number } | undefined {
   for (let round = 0; round < MOST_ROUNDS && elapsedSeconds() < timeLimitSeconds; round++) {
     const solution = solver(program.text(objective), Math.max(0, timeLimitSeconds - elapsedSeconds()));
     if (!solution) break;
     const state = new State(space, program.assignmentOf(solution.values));
     if (state.feasible && solution.optimal && cutLatePercentiles(program, state, solution.values)) continue;
-    if (state.feasible) return { state, optimal: solution.optimal };
+    const lateness = sum(program.lateness.map(([, variable]) => solution.values.get(variable) ?? 0));
+    if (state.feasible) return { state, optimal: solution.optimal, lateness };
     program.forbid(new Map(state.at.entries()));
     for (const streams of crowdedPairs(state)) forbidOnEveryPair(program, state, streams);
   }

@@ -2,8 +2,9 @@
 // when a delay grows. So a placement that is late proves as late every placement that is nowhere quicker.
 import { weightsInLatencyOf } from '../../model/flow.ts';
 import { percentileSeconds } from '../../model/percentile.ts';
+import type { DelayTable } from '../crowds.ts';
 import type { Target } from '../space.ts';
-import type { DelayTable, State } from '../state.ts';
+import type { State } from '../state.ts';
 import type { Option, Program } from './program.ts';
 
 /** The solver's tolerance on a lateness. */
@@ -16,8 +17,10 @@ export function cutLatePercentiles(program: Program, state: State, values: Reado
   let hasCut = false;
   for (const target of state.space.targets) {
     const { sink, seconds, percentile } = target;
-    const lateness = state.latencyFor(target) / seconds - 1;
-    if (percentile === undefined || lateness <= (values.get(`late${sink}`) ?? 0) + TOLERANCE * (1 + lateness)) continue;
+    if (percentile === undefined) continue;
+    const { operatorDelays, streamDelays, space } = state;
+    const lateness = percentileSeconds(space.flow, operatorDelays, streamDelays, sink, percentile) / seconds - 1;
+    if (lateness <= (values.get(`late${sink}`) ?? 0) + TOLERANCE * (1 + lateness)) continue;
     for (const level of LEVELS) cut(program, state, { ...target, percentile }, level * lateness);
     hasCut = true;
   }

@@ -101,6 +101,7 @@ export class MarginalCosts {
         (seconds < Infinity
           ? space.cost.ofOperator(operator, seconds, weight) + space.operatorCharge(operator, node)
           : this.#unstable(space.queueOverload(operator, node))) +
+        (state.crowds?.marginalCost(operator, node, weight) ?? 0) +
         (state.hasRoom(node, work, bytes) ? 0 : penalties.overload * state.nodeOverload(operator, node)) +
         (node === start ? 0 : move);
     }
