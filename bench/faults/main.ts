@@ -22,7 +22,7 @@ const OPTIONS = {
   seed: { type: 'string', default: '1' },
   'loopback-faults': { type: 'string', default: '1000' },
   'lab-faults': { type: 'string', default: '50' },
-  rounds: { type: 'string', default: '5' },
+  rounds: { type: 'string', default: '3' },
 } as const;
 
 async function playAll(setups: Setup[], play: (setup: Setup) => Promise<RoundResult>): Promise<Played[]> {
