@@ -18,6 +18,7 @@ test.each([
   ['ids that wrap round', [65_532, 65_533, 65_534, 65_535, 1], 0],
   ['messages that are sent again', [1, 2, 3, 4, -3, -4, -5, 6], 0],
   ['a broker that takes the lowest free id', [1, 2, 3, 4, 1, 2, 3, 4, 9], 0],
+  ['a broker that counts anew on each connection', [40_000, 40_001, 40_002, 40_003, 1, 2], 0],
   ['a broker that draws ids at random', [500, 9000, 12_000, 30_000, 41_000], 0],
 ])('%s: %j counts %d as dropped', (_, packetIds, count) => {
   expect(dropped(packetIds)).toBe(count);

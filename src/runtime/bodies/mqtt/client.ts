@@ -58,7 +58,7 @@ export function connectBroker(
             servername: isIP(host) ? undefined : host,
             ...tls,
           });
-    return socket.setNoDelay();
+    return socket.once('connect', () => socket.setNoDelay());
   }
 
   const client = url.protocol.startsWith('ws') ? mqtt.connect(config.url, options) : new mqtt.MqttClient(dial, options);

@@ -23,7 +23,8 @@ export class GapCounter {
   /** Returns how many messages were dropped just before this one. */
   next(packetId: number, isResent: boolean): number {
     const step = (packetId - this.#last + PACKET_IDS) % PACKET_IDS;
-    const isBehind = this.#last > 0 && (step === 0 || step > PACKET_IDS / 2);
+    // Some brokers count from 1 again on each connection.
+    const isBehind = this.#last > 0 && (step === 0 || step > PACKET_IDS / 2 || (packetId === 1 && step > 1));
     if (this.#inARow === DISPROVED || (isBehind && isResent)) return 0;
     const isProved = this.#inARow >= PROOF;
     this.#last = packetId;
