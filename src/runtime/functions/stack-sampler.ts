@@ -7,6 +7,8 @@ import { SOURCE_NAME } from './module.ts';
 
 /** A thread that only waits, as on a promise that never settles, runs no line and so never pauses. */
 const PAUSE_MS = 1000;
+/** A thread that is at work will pause, unless it is in native code, but on a crowded node that can take seconds. */
+const MAX_PAUSE_ROUNDS = 5;
 
 const Notice = z.discriminatedUnion('method', [
   z.object({ method: z.literal('Debugger.scriptParsed'), params: z.object({ scriptId: z.string(), url: z.string() }) }),
@@ -30,11 +32,16 @@ export async function lineInProgress(worker: Worker): Promise<number | undefined
     if (workerInfo.title.startsWith(`[worker ${worker.threadId}]`)) pause(session, sessionId);
   });
   const line = await new Promise<number | undefined>((resolve) => {
-    timer = setTimeout(() => resolve(undefined), PAUSE_MS);
+    const before = worker.performance.eventLoopUtilization();
+    let rounds = 0;
+    timer = setInterval(() => {
+      const isAtWork = worker.performance.eventLoopUtilization(before).utilization > 0.99;
+      if (!isAtWork || ++rounds === MAX_PAUSE_ROUNDS) resolve(undefined);
+    }, PAUSE_MS);
     onPause(session, resolve);
     session.post('NodeWorker.enable', { waitForDebuggerOnStart: false });
   });
-  clearTimeout(timer);
+  clearInterval(timer);
   // The inspector must not be left from inside one of its own notices.
   await new Promise((resolve) => setImmediate(resolve));
   // Disconnecting alone would leave the thread paused, where it cannot even be ended.

@@ -38,7 +38,7 @@ export async function copyWaiting(
   progress: Progress,
   isWanted: () => boolean,
 ): Promise<void> {
-  for (let offset = 0; isWanted() && !to.file.isStalled; await setImmediate()) {
+  for (let offset = 0; isWanted() && !to.file.isStalled;) {
     const records = from.read(offset);
     const last = records.at(-1);
     if (!last) return;
@@ -47,5 +47,6 @@ export async function copyWaiting(
       to.file.append([frame]);
       to.index({ timeMs: 0, entries }, to.bytes);
     }
+    await setImmediate();
   }
 }

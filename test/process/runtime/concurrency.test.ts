@@ -1,7 +1,9 @@
-import { expect, test } from '@jest/globals';
+import { expect, jest, test } from '@jest/globals';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { portOf } from '../../../lab/system/ports.ts';
 import { chain, expectCounting, until, useLoopback } from '../../support/pipeline.ts';
+
+jest.setTimeout(240_000);
 
 const local = useLoopback();
 

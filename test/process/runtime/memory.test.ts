@@ -1,9 +1,11 @@
-import { expect, test } from '@jest/globals';
+import { expect, jest, test } from '@jest/globals';
 import { join } from 'node:path';
 import { canMakeCgroups } from '../../../lab/node/cgroups.ts';
 import { buildReleased } from '../../../lab/released-tree.ts';
 import { memoryLimits } from '../../support/memory-limit.ts';
 import { chain, expectCounting, until, useLoopback } from '../../support/pipeline.ts';
+
+jest.setTimeout(240_000);
 
 const KEYS = 130_000;
 const local = useLoopback();
