@@ -20,6 +20,24 @@ tests:
               summary: "n/bad: alarm misses its target, at 80ms."
               description: "`headwater explain` splits the latency by hop, and says why nothing is moving."
 
+  - name: a target for a percentile is judged by the percentile, and not by the mean
+    interval: 1m
+    input_series:
+      - {series: 'headwater_sink_measured_latency_seconds{namespace="n",app="bad",operator="alarm"}', values: 0.01x20}
+      - {series: 'headwater_sink_measured_percentile_latency_seconds{namespace="n",app="bad",operator="alarm"}', values: 0.09x20}
+      - {series: 'headwater_sink_target_latency_seconds{namespace="n",app="bad",operator="alarm"}', values: 0.05x20}
+      - {series: 'headwater_sink_measured_latency_seconds{namespace="n",app="good",operator="alarm"}', values: 0.08x20}
+      - {series: 'headwater_sink_measured_percentile_latency_seconds{namespace="n",app="good",operator="alarm"}', values: 0.02x20}
+      - {series: 'headwater_sink_target_latency_seconds{namespace="n",app="good",operator="alarm"}', values: 0.05x20}
+    alert_rule_test:
+      - eval_time: 12m
+        alertname: HeadwaterLatencyTargetMissed
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: n, app: bad, operator: alarm}
+            exp_annotations:
+              summary: "n/bad: alarm misses its target, at 90ms."
+              description: "`headwater explain` splits the latency by hop, and says why nothing is moving."
+
   - name: lasting shedding alerts, and a burst or a filter does not
     interval: 1m
     input_series:

@@ -28,6 +28,16 @@ describe('headwater plan', () => {
     expect(searched.controller.wouldAct).toBe(true);
   });
 
+  test('with --objective Cost, it gives the money and the power, and leaves out the moves that save none', async () => {
+    const result = await planned(APP, '--objective', 'Cost');
+    expect(result).toMatchObject({
+      objective: 'Cost',
+      costPerMonth: expect.closeTo(33.12),
+      watts: expect.closeTo(1.43),
+    });
+    expect(result.migrations.map(({ operator }) => operator)).toEqual(['features', 'detect']);
+  });
+
   test('reads what kubectl prints, starts from its placement, and prefers its measurements', async () => {
     const { placement } = await planned(APP);
     const live = (operators) => {
