@@ -8,7 +8,8 @@ import { pause } from '../system/pause.ts';
 const REFERENCE_SECONDS = 0.00048;
 /** A Pi idles at a low clock, which its governor raises only once it has seen the core busy for a tenth of a second. */
 const RUN_SECONDS = 0.3;
-const GAP_SECONDS = 300;
+/** A run takes a small node's whole quota for a moment, so after the first few they are rare. */
+const GAP_SECONDS = { atFirst: 2, later: 3600 };
 /** Noise only ever adds time, so the figure comes from the quickest rounds of the best of the last runs. */
 const QUANTILE = 0.03;
 const KEPT_RUNS = 3;
@@ -52,8 +53,9 @@ export class SpeedMeter {
   }
 
   async run(signal: AbortSignal): Promise<void> {
+    const gapSeconds = (): number => GAP_SECONDS[this.#runs.length < KEPT_RUNS ? 'atFirst' : 'later'];
     do await this.measure();
-    while (await pause(1e3 * GAP_SECONDS * (0.5 + Math.random()), signal));
+    while (await pause(1e3 * gapSeconds() * (0.5 + Math.random()), signal));
   }
 
   /** Keeps the core busy for one run. Between rounds it yields to the agent's other work, but never sleeps. */
