@@ -117,7 +117,16 @@ export class LocalPipeline {
       onClaim,
       root: join(this.#folder, podName),
       data: onClaim ? on.claim(salvages ?? instance) : on.emptyDir(podName),
-      route: { instance, name: podName, node: on.name, site: on.site, address, createdSeconds, terminating: false },
+      route: {
+        instance,
+        name: podName,
+        node: on.name,
+        site: on.site,
+        claim: onClaim ? on.name : undefined,
+        address,
+        createdSeconds,
+        terminating: false,
+      },
       bind,
       config: {
         version: 1,
@@ -166,8 +175,9 @@ export class LocalPipeline {
   get routes(): AppRoutes {
     const graph = graphRoutes(APP, { generation: this.#generation, spec: this.#spec });
     const operators = graph.operators.map((operator) => {
-      const claimNodes = this.#nodes.filter(({ claims }) => claims.has(operator.name)).map(({ name }) => name);
-      return claimNodes.length > 0 ? { ...operator, claimNodes } : operator;
+      // Here a claim has the name of its node.
+      const claims = this.#nodes.filter((node) => node.claims.has(operator.name)).map(({ name }) => name);
+      return claims.length > 0 ? { ...operator, claims } : operator;
     });
     const pods = this.#listed.map(({ route }) => route);
     return this.amendRoutes({ ...graph, sync: this.#spec.storage?.sync, operators, pods });

@@ -98,7 +98,7 @@ export function desiredState(world: World, app: App, inputs: DesiredInputs): Des
   };
 }
 
-/** With no `more`, these are the routes that a new leader starts from: what was paused for good stays so. */
+/** With no `more`, these are the routes that a new leader starts from. They keep the pauses of a switch or a suspension. */
 export function routesOf(
   ref: AppRef,
   accepted: Accepted,

@@ -117,9 +117,11 @@ export class Reconciler {
     if (!before.accepted) return;
     for (const pod of diffGraphs(graphOf(before.accepted), graphOf(accepted)).removed) {
       const hasRun = this.#parts.world.view.pods.of(app.ref).some(({ hasStarted }) => hasStarted);
-      if (hasRun) app.events.add(...removalNotices(pod, app.history.lastReport(pod.task.instance)));
-      app.history.forget(pod);
+      if (hasRun) app.events.add(...removalNotices(pod, app.history.lastActive(pod.task.instance)?.report));
+      app.history.disinherit(pod.name);
     }
+    // Before the edit is stored: after that, no later leader could tell what it had removed.
+    await this.#reporter.announceLosses(app);
   }
 
   async #act(
@@ -134,17 +136,18 @@ export class Reconciler {
       const { configMaps, isUpgrading } = await syncChildren(this.#parts, app, accepted, pods);
       await this.#release(app, desired);
       const inGraph = graphOf(accepted).pods.map(({ name, task }) => ({ name, instance: task.instance }));
-      const { draining, notices } = await prune(world, app, { pods: [...inGraph, ...pods], configMaps }, nowSeconds());
-      app.update({ draining });
-      app.events.add(...notices);
+      const pruned = await prune(world, app, { pods: [...inGraph, ...pods], configMaps }, nowSeconds());
+      app.update({ draining: pruned.draining });
+      app.events.add(...pruned.notices);
+      for (const instance of pruned.stopped) app.history.forget(instance);
       const reconciling = [
-        ...[...draining.keys()].map((name) => ({
+        ...[...pruned.draining.keys()].map((name) => ({
           reason: 'Draining',
           message: `"${name}" is sending its last events`,
         })),
         ...(isUpgrading ? [{ reason: 'Upgrading', message: 'operators are taking the new runtime in turn' }] : []),
       ];
-      return { stalled, reconciling, degraded };
+      return { stalled, reconciling, degraded: [...degraded, ...pruned.degraded] };
     } catch (error) {
       if (!(error instanceof ChildRefused)) throw error;
       return { stalled: [{ reason: 'ChildRefused', message: error.message }, ...stalled], reconciling: [], degraded };

@@ -84,7 +84,7 @@ export class SpecResolver {
     if (!running || !holdsData(this.#parts.world, app)) return this.#run(app, latest);
 
     const next = graphOf(latest);
-    const mayHoldState = (instance: string): boolean => app.history.lastReport(instance)?.stateBytes !== 0;
+    const mayHoldState = (instance: string): boolean => app.history.lastActive(instance)?.report?.stateBytes !== 0;
     const problems = [...renameProblems(spec, running), ...rescopeProblems(spec, running, next, mayHoldState)];
     if (problems.length > 0) return { stalled: problems.map(invalid) };
     const diff = diffGraphs(running, next);
@@ -153,7 +153,7 @@ function rolloutNodes({ history }: App, { accepted, decision, rollouts }: Runnin
   for (const { name, task } of graphOf(accepted).pods) {
     const [node, rollout] = [decision.pins.get(name), rollouts.get(name)];
     const isRolling = rollout?.state === 'Rolling' && now - rollout.sinceSeconds < ROLLOUT_DEADLINE_SECONDS;
-    if (node !== undefined && isRolling && history.lastReport(task.instance) && !nodes.has(name)) nodes.set(name, node);
+    if (node !== undefined && isRolling && history.lastActive(task.instance) && !nodes.has(name)) nodes.set(name, node);
   }
   return [...nodes.values()];
 }

@@ -36,8 +36,9 @@ export class EventRecorder {
     this.#component = component;
   }
 
-  async record(subject: InvolvedObject, { type, reason, message }: Notice): Promise<void> {
-    if (!this.#admit(`${subject.uid}/${reason}`)) return;
+  /** Returns whether it was written. */
+  async record(subject: InvolvedObject, { type, reason, message }: Notice): Promise<boolean> {
+    if (!this.#admit(`${subject.uid}/${reason}`)) return false;
     const now = new Date().toISOString();
     const event = {
       apiVersion: EVENTS.apiVersion,
@@ -55,9 +56,13 @@ export class EventRecorder {
       lastTimestamp: now,
       count: 1,
     };
-    await this.#client.create(EVENTS, event).catch((error: unknown) => {
+    try {
+      await this.#client.create(EVENTS, event);
+      return true;
+    } catch (error) {
       this.#log.warn('an Event could not be written', { reason, error: messageOf(error) });
-    });
+      return false;
+    }
   }
 
   #admit(key: string): boolean {

@@ -31,10 +31,10 @@ export const OperatorRoute = z.object({
   /** While set, it takes no events and fires no timers, and its spools go on sending. Its report echoes the value. */
   pausedFor: z.int().optional(),
   /**
-   * The nodes with a claim that may hold its log. A pod may start afresh only once each of them is its own node or
-   * that of a sibling that has answered, or it would leave an intact log behind.
+   * The claims that may hold its log. A pod may start afresh only once each of them is its own or that of a sibling
+   * that has answered, or it would leave an intact log behind.
    */
-  claimNodes: z.array(z.string()).optional(),
+  claims: z.array(z.string()).optional(),
 });
 export type OperatorRoute = z.infer<typeof OperatorRoute>;
 
@@ -44,6 +44,8 @@ export const PodRoute = z.object({
   name: z.string(),
   node: z.string(),
   site: z.string(),
+  /** The claim that it mounts, if its log is on one. */
+  claim: z.string().optional(),
   /** Absent until the kubelet has reported one. */
   address: z.string().optional(),
   /** By the API server's clock: a floor for the epoch of a pod that finds no predecessor. */

@@ -185,11 +185,11 @@ export class Operator implements Lifecycle {
     }
 
     const route = directory.operator(config.instance);
-    const decision = decide(self, siblings, route?.claimNodes);
+    const decision = decide(self, siblings, route?.claims);
     if (decision.action === 'Follow') return this.#follow(pod, decision.active, decision.take);
     if (decision.action === 'Wait') {
-      if (decision.forNodes)
-        meter.warn('waiting for a pod on each node whose claim may hold the log', { nodes: decision.forNodes });
+      if (decision.forClaims)
+        meter.warn('waiting for a pod on each claim that may hold the log', { claims: decision.forClaims });
     } else if (role.kind !== 'Empty' || (route && !hasYielded && !this.#yields())) this.#activate(decision.role);
   }
 

@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { graphOf } from '../../src/controller/children/accepted.ts';
+import { advanceRemoval } from '../../src/controller/children/removal.ts';
 import { removalNotices } from '../../src/controller/edit/notices.ts';
 import { advanceEdit, switchingNote, unswitched } from '../../src/controller/edit/staging.ts';
 import { advanceSuspension } from '../../src/controller/edit/suspend.ts';
@@ -119,6 +120,37 @@ test('removing a function tells how much state went with it, if any did', () => 
   expect(messages(reportOf('a'))).toEqual([]);
 });
 
+describe('a removed operator', () => {
+  const report = reportOf('a', { outputs: [spool('out', 40)] });
+  const last = { pod: 'a-1', report };
+  const remove = (pods, more) => advanceRemoval({ name: 'a', pods, last, sinceSeconds: NOW, ...more }, NOW);
+  const replacement = podOf('a', { report: { pod: 'a-2', phase: 'Drained' } });
+
+  test('is stopped when it has drained, or after ten minutes with the count of what it held', () => {
+    const drained = podOf('a', { report: { phase: 'Drained' } });
+    expect(remove([drained], { last: { ...last, report: drained.heard.report } })).toEqual({
+      action: 'Stop',
+      notices: [],
+    });
+    expect(remove([podOf('a', { report })], { sinceSeconds: NOW - 599 }).action).toBe('Wait');
+    expect(remove([podOf('a', { report })], { sinceSeconds: NOW - 600 }).notices).toMatchObject([
+      { reason: 'DrainTimedOut', message: expect.stringContaining('40 unsent events') },
+    ]);
+  });
+
+  test('whose pod is evicted before it has drained is reported, unless a claim has its events', () => {
+    expect(remove([replacement]).notices).toMatchObject([{ message: expect.stringContaining('40 unsent events') }]);
+    expect(remove([replacement], { last: { ...last, isOnClaim: true } }).notices).toEqual([]);
+  });
+
+  test('that is out of reach is waited for, and the app says so', () => {
+    expect(remove([{ ...podOf('a'), isOutOfTouch: true }], { sinceSeconds: 0 })).toMatchObject({
+      action: 'Wait',
+      degraded: [{ reason: 'NodeNotReady', message: expect.stringContaining('node pi-1') }],
+    });
+  });
+});
+
 describe('a suspension', () => {
   const suspend = (source, { waited = 0, claim = 'log', ...more } = {}) =>
     advanceSuspension(
@@ -142,6 +174,16 @@ describe('a suspension', () => {
       stopped: new Set(),
       stalled: [{ reason: 'SuspendNeedsStorage' }],
     });
+  });
+
+  test('lets a pod of the old name hand over first, after a rename', () => {
+    const old = podOf('in', {
+      claim: 'log',
+      report: holding(0),
+      metadata: { labels: { 'headwater.dev/operator': 'was' } },
+    });
+    const pods = byInstance([old, podOf('out', { claim: 'log' })]);
+    expect(suspend(holding(0), { pods }).stopped).toEqual(new Set(['out']));
   });
 
   test('lets a move end first', () => {

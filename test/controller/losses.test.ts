@@ -2,6 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { ReportHistory } from '../../src/controller/agents/history.ts';
 import { lossesSince, LossTally } from '../../src/controller/agents/losses.ts';
 import { graphOf } from '../../src/controller/children/accepted.ts';
+import { EventQueue } from '../../src/controller/status/event-queue.ts';
 import { specOf } from '../support/graphs.ts';
 import { reportOf, spool } from '../support/reports.ts';
 
@@ -42,6 +43,16 @@ test('the first loss is told at once, and later ones are added up for a minute',
     ['dropped 320 events on stream a -> out'],
     [],
   ]);
+});
+
+test('an Event that tells of a loss is tried until it has been written, and another only once', async () => {
+  const queue = new EventQueue();
+  const tried = [];
+  const write = (notices, isUp) => queue.write(notices, async ({ reason }) => tried.push(reason) && isUp);
+  await write([{ reason: 'Ready' }, { reason: 'StateLost' }], false);
+  await write([], true);
+  await write([], true);
+  expect(tried).toEqual(['Ready', 'StateLost', 'StateLost']);
 });
 
 describe('a pod that becomes active', () => {

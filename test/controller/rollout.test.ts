@@ -51,3 +51,15 @@ test('a pod of an old template is marked in the routes, so that it never takes t
     ['replacement', true],
   ]);
 });
+
+test('an edit is not Ready while a site that is cut off has yet to hear of it', () => {
+  const unready = (pod, hasBeenReady = false) => {
+    const rollouts = new Map(['in', 'out'].map((name) => [name, { state: 'Settled' }]));
+    const facts = { accepted: { ...accepted, generation: 2 }, rollouts, moving: new Set(), hasBeenReady };
+    return readiness({ ...facts, instances: new Map([['out', { pods: [pod] }]]) }, NOW).unready;
+  };
+  const behind = [{ reason: 'Starting', message: 'the latest spec has not reached "out"' }];
+  const neverHeard = { ...podOf('out', { report: null }), isOutOfTouch: true };
+  expect([unready(podOf('out', { atSeconds: 0 })), unready(neverHeard)]).toEqual([behind, behind]);
+  expect([unready(podOf('out', { report: { generation: 2 } })), unready(neverHeard, true)]).toEqual([[], []]);
+});

@@ -32,7 +32,7 @@ test("a node's power cut drops what was not synced on its claims, and its pods s
   node.start();
 
   expect(readFileSync(file, 'utf8')).toBe('synced');
-  expect(pipeline.routes.operators.map(({ claimNodes }) => claimNodes)).toEqual([undefined, ['pi']]);
+  expect(pipeline.routes.operators.map(({ claims }) => claims)).toEqual([undefined, ['pi']]);
   await out.untilEvents(out.events.length + 10);
 });
 

@@ -63,3 +63,10 @@ test('among pods of which none is active, exactly one becomes so', () => {
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
+
+test('a pod does not start afresh beside a claim that it does not mount, though that is on its own node', () => {
+  const mounting = (claim) => ({ ...status('b', 2, EMPTY), pod: { ...status('b', 2, EMPTY).pod, claim } });
+  expect(decide(mounting(undefined), [], ['old'])).toEqual({ action: 'Wait', forClaims: ['old'] });
+  expect(decide(mounting('new'), [], ['new', 'old'])).toEqual({ action: 'Wait', forClaims: ['old'] });
+  expect(decide(mounting('old'), [], ['old']).action).toBe('Activate');
+});

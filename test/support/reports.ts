@@ -10,8 +10,9 @@ export const reportOf = (instance, fields = {}) => ({
 
 /** A pod that has started and has just reported, unless `report` is null. */
 export function podOf(instance, { report = {}, atSeconds = NOW, ...pod } = {}) {
+  const metadata = { name: `${instance}-1`, labels: { 'headwater.dev/operator': instance } };
   return {
-    pod: { instance, metadata: { name: `${instance}-1` }, node: 'pi-1', template: 't1', hasStarted: true, ...pod },
+    pod: { instance, metadata, node: 'pi-1', template: 't1', hasStarted: true, ...pod },
     heard: report === null ? undefined : { report: reportOf(instance, report), atSeconds },
     isOutOfTouch: false,
   };

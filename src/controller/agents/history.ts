@@ -10,7 +10,7 @@ import { countOf, LossTally } from './losses.ts';
 /** The least time between two Events for drifts on one app. */
 const DRIFT_EVENT_SECONDS = 300;
 
-interface LastActivePod {
+export interface LastActivePod {
   pod: string;
   /** Both are absent for a pod that is known only from the status. */
   report?: OperatorReport;
@@ -29,14 +29,25 @@ export class ReportHistory {
     this.#inherited = new Map(operators.flatMap(({ name, pod }) => (pod === undefined ? [] : [[name, { pod }]])));
   }
 
-  /** The last report of an instance's active pod, also when that pod has gone. */
-  lastReport(instance: string): OperatorReport | undefined {
-    return this.#lastActive.get(instance)?.report;
+  /** An instance's last active pod, also when that pod has gone. */
+  lastActive(instance: string): LastActivePod | undefined {
+    return this.#lastActive.get(instance);
   }
 
-  forget({ name, task }: TaskPod): void {
-    this.#lastActive.delete(task.instance);
+  /** For a removed operator that has been stopped, so that a new one of its name starts with no predecessor. */
+  forget(instance: string): void {
+    this.#lastActive.delete(instance);
+  }
+
+  /** For an operator that has just been removed. */
+  disinherit(name: string): void {
     this.#inherited.delete(name);
+  }
+
+  /** Takes the report of a pod that is not in the graph, to see whether a removed operator drains. */
+  followRemoved(pod: PodObject, report: OperatorReport): void {
+    if (report.phase === 'Active' || this.#lastActive.get(report.instance)?.pod === report.pod)
+      this.#lastActive.set(report.instance, { pod: report.pod, report, isOnClaim: pod.claim !== undefined });
   }
 
   /** Takes a report, and gives `StateLost` if its pod has just become active without its predecessor's log. */

@@ -97,6 +97,7 @@ function recordHistory(app: App, pod: PodObject, before: OperatorReport | undefi
   const graph = accepted && graphOf(accepted);
   const own = graph?.pods.find(({ task }) => task.instance === report.instance);
   if (own) app.events.add(...app.history.succession(own, pod, report));
+  else app.history.followRemoved(pod, report);
   const context = {
     nameOf: (instance: string): string => (graph ? operatorNameOf(graph, instance) : instance),
     hasErrorStream: own?.outputs.some(({ stream }) => stream.carries === 'Errors') ?? false,

@@ -88,8 +88,8 @@ export interface AppObjects {
 export function appRoutes(routes: GraphRoutes, objects: AppObjects): AppRoutes {
   const claims = objects.claims.filter((claim) => mayHoldLog(claim) && objects.siteOf(claim.node) !== undefined);
   const operators = routes.operators.map((operator) => {
-    const claimNodes = claims.filter(({ instance }) => instance === operator.name).map(({ node }) => node);
-    return claimNodes.length > 0 ? { ...operator, claimNodes: claimNodes.sort() } : operator;
+    const own = claims.filter(({ instance }) => instance === operator.name).map(({ metadata }) => metadata.name);
+    return own.length > 0 ? { ...operator, claims: own.sort() } : operator;
   });
   return { ...routes, operators, pods: podRoutes(routes, objects) };
 }
@@ -99,7 +99,7 @@ function podRoutes({ operators }: GraphRoutes, { pods, deployments, siteOf }: Ap
   const names = new Map(operators.map(({ name, operator = name }) => [name, operator]));
   const templates = new Map(deployments.map(({ metadata, template }) => [metadata.labels[OPERATOR_LABEL], template]));
   return pods
-    .flatMap(({ metadata, instance, template, node, address, hasStarted }): PodRoute[] => {
+    .flatMap(({ metadata, instance, template, node, claim, address, hasStarted }): PodRoute[] => {
       if (instance === undefined || node === undefined || !hasStarted) return [];
       const { name, labels, creationTimestamp: createdSeconds, deletionTimestamp } = metadata;
       const operator = labels[OPERATOR_LABEL];
@@ -107,7 +107,9 @@ function podRoutes({ operators }: GraphRoutes, { pods, deployments, siteOf }: Ap
       const outdated = isRenamed || (templates.has(operator) && templates.get(operator) !== template);
       const terminating = deletionTimestamp !== undefined;
       const site = siteOf(node) ?? node;
-      return [{ instance, name, node, site, address, createdSeconds, terminating, ...(outdated && { outdated }) }];
+      return [
+        { instance, name, node, site, claim, address, createdSeconds, terminating, ...(outdated && { outdated }) },
+      ];
     })
     .sort((a, b) => a.name.localeCompare(b.name));
 }

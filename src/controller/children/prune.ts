@@ -2,15 +2,13 @@
 import { OPERATOR_LABEL } from '../../api/names.ts';
 import type { Notice } from '../../kube/events.ts';
 import { CONFIG_MAPS, type ObjectMeta } from '../../kube/resource.ts';
-import { unsentOf } from '../agents/history.ts';
+import type { Note } from '../../policy/decision.ts';
 import { activePod, type PodFacts } from '../agents/pod-facts.ts';
 import type { App } from '../app.ts';
 import type { DeploymentObject } from '../cluster/objects.ts';
 import type { World } from '../observe/world.ts';
 import { namedChildren } from './names.ts';
-
-/** How long a removed operator may take to send what it holds, while it is in reach. */
-const DRAIN_LIMIT_SECONDS = 600;
+import { advanceRemoval } from './removal.ts';
 
 export interface Wanted {
   /** The name and the instance of each pod that is wanted. */
@@ -21,6 +19,9 @@ export interface Wanted {
 export interface Pruned {
   /** The removed operators that are still sending, and since when. */
   draining: Map<string, number>;
+  /** The instances of those that have been stopped. */
+  stopped: string[];
+  degraded: Note[];
   notices: Notice[];
 }
 
@@ -31,18 +32,24 @@ export async function prune(world: World, app: App, wanted: Wanted, nowSeconds: 
   const { ref, writer, state } = app;
   const pods = world.podsOf(ref, nowSeconds);
   const kept = new Set(wanted.pods.map(({ name }) => name));
-  const pruned: Pruned = { draining: new Map(), notices: [] };
+  const pruned: Pruned = { draining: new Map(), stopped: [], degraded: [], notices: [] };
   for (const deployment of view.deployments.of(ref).filter((one) => !kept.has(operatorOf(one)))) {
     const name = operatorOf(deployment);
-    const siblings = pods.get(deployment.instance ?? name) ?? [];
+    const id = deployment.instance ?? name;
+    const siblings = pods.get(id) ?? [];
     if (wanted.pods.some(({ instance }) => instance === deployment.instance)) {
       if (awaitsSuccessor(deployment, siblings)) kept.add(name);
       continue;
     }
-    const drain = drainOf(name, siblings, state.draining.get(name) ?? nowSeconds, nowSeconds);
-    pruned.notices.push(...drain.notices);
-    if (drain.sinceSeconds === undefined) continue;
-    pruned.draining.set(name, drain.sinceSeconds);
+    const sinceSeconds = state.draining.get(name) ?? nowSeconds;
+    const step = advanceRemoval({ name, pods: siblings, last: app.history.lastActive(id), sinceSeconds }, nowSeconds);
+    if (step.action === 'Stop') {
+      pruned.stopped.push(id);
+      pruned.notices.push(...step.notices);
+      continue;
+    }
+    pruned.draining.set(name, step.sinceSeconds);
+    pruned.degraded.push(...step.degraded);
     kept.add(name);
   }
 
@@ -63,22 +70,4 @@ function awaitsSuccessor(deployment: DeploymentObject, siblings: readonly PodFac
   const isOld = ({ pod }: PodFacts): boolean => operatorOf(pod) === operatorOf(deployment);
   const active = activePod(siblings);
   return active ? isOld(active) : siblings.some((one) => isOld(one) && one.pod.hasStarted);
-}
-
-/** `sinceSeconds` is absent from the result once a removed operator is to be stopped. */
-function drainOf(
-  name: string,
-  pods: readonly PodFacts[],
-  sinceSeconds: number,
-  nowSeconds: number,
-): { sinceSeconds?: number; notices: Notice[] } {
-  const holding = pods.filter(({ pod, heard }) => (heard ? heard.report.phase === 'Active' : pod.hasStarted));
-  // One that has never been heard and cannot start has most likely been removed for that very reason.
-  if (holding.every(({ pod, heard }) => !heard && pod.fault !== undefined)) return { notices: [] };
-  if (holding.some(({ isOutOfTouch }) => isOutOfTouch)) return { sinceSeconds: nowSeconds, notices: [] };
-  if (nowSeconds - sinceSeconds < DRAIN_LIMIT_SECONDS) return { sinceSeconds, notices: [] };
-  if (pods.every(({ pod }) => pod.metadata.deletionTimestamp !== undefined)) return { notices: [] };
-  const unsent = unsentOf(holding.flatMap(({ heard }) => heard?.report ?? []));
-  const message = `"${name}" was removed ${DRAIN_LIMIT_SECONDS / 60} minutes ago and is being stopped; ${unsent} may be lost`;
-  return { notices: [{ type: 'Warning', reason: 'DrainTimedOut', message }] };
 }

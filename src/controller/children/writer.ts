@@ -36,7 +36,8 @@ export class ChildWriter {
     const digest = digestOf(manifest);
     const key = keyOf(kind.resource, manifest.metadata.name);
     const cached = kind.cache.get(manifest.metadata)?.metadata;
-    // A new leader takes a child's digest on trust, but for a Deployment's: a field taken out leaves no trace.
+    // A new leader trusts a child's digest annotation. A Deployment is applied again, since someone may have deleted
+    // one of its fields, which changes neither the digest nor the list of its managers.
     const isTrusted = kind.resource !== DEPLOYMENTS && cached?.digest === digest && !cached.isTouched;
     if (isTrusted && !this.#written.has(key)) {
       this.#written.set(key, { digest, metadata: cached, awaitedUntilMs: 0 });

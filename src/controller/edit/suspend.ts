@@ -1,4 +1,5 @@
 // `spec.suspend`: pause the sources, let what is under way finish, then stop each pod whose log is on a claim.
+import { OPERATOR_LABEL } from '../../api/names.ts';
 import type { PhysicalGraph, TaskPod } from '../../graph/compile.ts';
 import { drainStep } from '../../graph/drain.ts';
 import type { Note } from '../../policy/decision.ts';
@@ -59,10 +60,12 @@ export function advanceSuspension(last: Suspension | undefined, facts: SuspendFa
   return { ...step, stalled: [], unready };
 }
 
-/** A pod may stop if its log is on a claim, and no hand-over to another claim is under way. */
+/** A pod may stop if its log is on a claim, and no hand-over to another claim, or to a new name, is under way. */
 function mayStop({ name, task: { instance } }: TaskPod, facts: SuspendFacts): boolean {
   if (facts.scaledDown.has(instance)) return true;
   if (!hasStarted(facts, instance)) return true;
-  const claims = new Set(facts.pods.get(instance)?.map(({ pod }) => pod.claim));
+  const pods = facts.pods.get(instance) ?? [];
+  if (pods.some(({ pod }) => pod.metadata.labels[OPERATOR_LABEL] !== name)) return false;
+  const claims = new Set(pods.map(({ pod }) => pod.claim));
   return facts.hasStorageClass && claims.size === 1 && !claims.has(undefined) && !facts.moving.has(name);
 }

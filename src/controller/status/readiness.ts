@@ -1,6 +1,6 @@
 // What the operators' rollouts mean for the conditions. Each one finishes, or stalls with its cause.
 import type { Note } from '../../policy/decision.ts';
-import { activePod, isServing } from '../agents/pod-facts.ts';
+import { activePod, isServing, type PodFacts } from '../agents/pod-facts.ts';
 import { isFresh } from '../agents/reports.ts';
 import type { Accepted } from '../children/accepted.ts';
 import { FAILING_SECONDS, ROLLOUT_DEADLINE_SECONDS, type TrackedRollout } from '../observe/instance.ts';
@@ -22,15 +22,16 @@ export function readiness(
   nowSeconds: number,
 ): { stalled: Note[]; unready: Note[]; reconciling: Note[] } {
   const stalled: Note[] = [];
-  const [down, replacing] = [new Array<string>(), new Array<string>()];
+  const [down, behind, replacing] = [new Array<string>(), new Array<string>(), new Array<string>()];
   for (const { name } of accepted.spec.operators.filter(({ external }) => !external)) {
     const [facts, rollout] = [instances.get(name), rollouts.get(name)];
     // A workload that cannot be adopted stalls the app with a note of its own.
     if (facts?.adoption?.refusal) continue;
     const active = activePod(facts?.pods ?? []);
-    const isBehind =
-      isFresh(active?.heard, nowSeconds) && (active?.heard?.report.generation ?? 0) < accepted.generation;
-    if (rollout?.state === 'Settled' && (hasBeenReady || !isBehind)) continue;
+    if (rollout?.state === 'Settled') {
+      if (!hasBeenReady && !facts?.adoption && isBehind(active, accepted.generation)) behind.push(name);
+      continue;
+    }
 
     const isReplacing = hasBeenReady && active !== undefined && isServing(active, nowSeconds);
     const awayNode = facts?.pin === undefined || isNodeReady(facts.pin) ? undefined : facts.pin;
@@ -51,9 +52,17 @@ export function readiness(
     names.length > 0 ? [{ reason, message: `${verb} ${names.map((name) => `"${name}"`).join(', ')}` }] : [];
   return {
     stalled,
-    unready: waiting('Starting', 'waiting for', down),
+    unready: [
+      ...waiting('Starting', 'waiting for', down),
+      ...waiting('Starting', 'the latest spec has not reached', behind),
+    ],
     reconciling: waiting('RollingOut', 'replacing the pod of', replacing),
   };
+}
+
+/** Whether a pod works by an earlier spec. One that is out of reach cannot have been told of a later one. */
+function isBehind(active: PodFacts | undefined, generation: number): boolean {
+  return active?.heard ? active.heard.report.generation < generation : active?.isOutOfTouch === true;
 }
 
 /** For a rollout whose pods show no fault. */

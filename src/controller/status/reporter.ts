@@ -1,11 +1,12 @@
 import { STREAM_APPS } from '../../api/names.ts';
 import type { StreamAppStatus } from '../../api/status.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import type { EventRecorder } from '../../kube/events.ts';
+import type { EventRecorder, Notice } from '../../kube/events.ts';
 import type { Logger } from '../../telemetry/log.ts';
 import type { App, AppState } from '../app.ts';
 import { nowSeconds } from '../clock.ts';
 import { conditionNotices } from './conditions.ts';
+import { tellsOfLoss } from './event-queue.ts';
 import { FIGURES_SECONDS, urgencyOf } from './urgency.ts';
 
 export interface ReporterParts {
@@ -36,8 +37,8 @@ export class Reporter {
       const notices = conditionNotices(last.conditions ?? [], status.conditions ?? []);
       app.events.add(...notices.filter(({ reason }) => !recorded.has(reason)));
     }
-    await this.#announce(app);
-    return { written, isCurrent: isDue || urgency === 'Never' };
+    await this.#announce(app, () => true);
+    return { written, isCurrent: (isDue || urgency === 'Never') && !app.events.hasUnwritten };
   }
 
   async write({ ref }: App, status: StreamAppStatus): Promise<Written> {
@@ -45,12 +46,18 @@ export class Reporter {
     return { status, statusWrittenSeconds: nowSeconds() };
   }
 
-  async #announce({ ref, events: queue }: App): Promise<void> {
+  announceLosses(app: App): Promise<void> {
+    return this.#announce(app, tellsOfLoss);
+  }
+
+  async #announce({ ref, events: queue }: App, isDue: (notice: Notice) => boolean): Promise<void> {
     const { events, log } = this.#parts;
-    for (const notice of queue.take()) {
+    const notices = queue.take(isDue);
+    for (const notice of notices) {
       const fields = { namespace: ref.namespace, app: ref.name, reason: notice.reason };
       log[notice.type === 'Warning' ? 'warn' : 'info'](notice.message, fields);
-      await events.record({ apiVersion: STREAM_APPS.apiVersion, kind: STREAM_APPS.kind, ...ref }, notice);
     }
+    const subject = { apiVersion: STREAM_APPS.apiVersion, kind: STREAM_APPS.kind, ...ref };
+    await queue.write(notices, (notice) => events.record(subject, notice));
   }
 }

@@ -38,8 +38,8 @@ export const ReplicaStatus = z.object({
 export type ReplicaStatus = z.infer<typeof ReplicaStatus>;
 
 export type Decision =
-  /** `forNodes`: nothing but the claims on these nodes, which no pod has looked at, keeps it from starting. */
-  | { action: 'Wait'; forNodes?: string[] }
+  /** `forClaims`: nothing but these claims, which no pod has looked at, keeps it from starting. */
+  | { action: 'Wait'; forClaims?: string[] }
   /** Another pod is active. `take`: this one should take over from it. */
   | { action: 'Follow'; active: PodRoute; take: boolean }
   | { action: 'Activate'; role: Extract<Role, { kind: 'Active' }> };
@@ -54,7 +54,7 @@ const RECLAIM_EPOCHS = 1e4;
 export function decide(
   self: ReplicaStatus,
   siblings: readonly (ReplicaStatus | undefined)[],
-  claimNodes: readonly string[] = [],
+  claims: readonly string[] = [],
 ): Decision {
   const { role } = self;
   const answered = siblings.filter((sibling) => sibling !== undefined);
@@ -68,8 +68,8 @@ export function decide(
   if (answered.length < siblings.length || !settled) return { action: 'Wait' };
   if (answered.some((sibling) => hasRetiredTo(role, sibling.role, sibling.pod.name) || outranks(sibling, self)))
     return { action: 'Wait' };
-  const forNodes = claimNodes.filter((node) => ![self, ...answered].some(({ pod }) => pod.node === node));
-  if (forNodes.length > 0) return { action: 'Wait', forNodes };
+  const forClaims = claims.filter((claim) => ![self, ...answered].some(({ pod }) => pod.claim === claim));
+  if (forClaims.length > 0) return { action: 'Wait', forClaims };
   if (role.kind !== 'Empty') {
     const epoch = role.epoch + RECLAIM_EPOCHS;
     return { action: 'Activate', role: { kind: 'Active', line: role.line, epoch, origin: 'Fresh' } };

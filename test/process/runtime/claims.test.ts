@@ -80,7 +80,7 @@ test("a pod on another node waits for one on the claim's node, and takes the sta
   const { out, pipeline, old } = await counting();
   await evict(pipeline, old);
   const far = pipeline.add('count', { onClaim, on: pipeline.addNode('far') });
-  await until('the wait', () => far.output.includes('whose claim may hold the log'));
+  await until('the wait', () => far.output.includes('each claim that may hold the log'));
   expect(far.report).toMatchObject({ phase: 'Starting' });
   expect(far.report.lastError).toBeUndefined();
 

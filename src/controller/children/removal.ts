@@ -1,0 +1,45 @@
+// When an operator that has been removed is stopped: once it has sent what it holds, or at a limit. Pure.
+import type { Notice } from '../../kube/events.ts';
+import type { Note } from '../../policy/decision.ts';
+import { type LastActivePod, unsentOf } from '../agents/history.ts';
+import type { PodFacts } from '../agents/pod-facts.ts';
+
+/** How long a removed operator may take to send what it holds, while it is in reach. */
+const DRAIN_LIMIT_SECONDS = 600;
+
+export interface Removed {
+  name: string;
+  pods: readonly PodFacts[];
+  /** The pod that last held its log, which may have gone. */
+  last: LastActivePod | undefined;
+  sinceSeconds: number;
+}
+
+export type RemovalStep =
+  { action: 'Wait'; sinceSeconds: number; degraded: Note[] } | { action: 'Stop'; notices: Notice[] };
+
+export function advanceRemoval(removed: Removed, nowSeconds: number): RemovalStep {
+  const { name, pods, sinceSeconds } = removed;
+  const holding = pods.filter(({ pod, heard }) => (heard ? heard.report.phase === 'Active' : pod.hasStarted));
+  // One that has never been heard and cannot start has most likely been removed for that very reason.
+  if (holding.every(({ pod, heard }) => !heard && pod.fault !== undefined))
+    return { action: 'Stop', notices: lostWithPod(removed) };
+  const silent = holding.find(({ isOutOfTouch }) => isOutOfTouch);
+  if (silent) {
+    const message = `"${name}" was removed, and is waited for, since node ${silent.pod.node ?? ''} is out of reach and may hold its unsent events; delete the Node to give them up`;
+    return { action: 'Wait', sinceSeconds: nowSeconds, degraded: [{ reason: 'NodeNotReady', message }] };
+  }
+  if (nowSeconds - sinceSeconds < DRAIN_LIMIT_SECONDS) return { action: 'Wait', sinceSeconds, degraded: [] };
+  if (pods.every(({ pod }) => pod.metadata.deletionTimestamp !== undefined))
+    return { action: 'Stop', notices: lostWithPod(removed) };
+  const unsent = unsentOf(holding.flatMap(({ heard }) => heard?.report ?? []));
+  const message = `"${name}" was removed ${DRAIN_LIMIT_SECONDS / 60} minutes ago and is being stopped; ${unsent} may be lost`;
+  return { action: 'Stop', notices: [{ type: 'Warning', reason: 'DrainTimedOut', message }] };
+}
+
+/** The Event for a log that ended before it had drained. One on a claim is salvaged instead. */
+function lostWithPod({ name, last }: Removed): Notice[] {
+  if (last?.report?.phase !== 'Active' || last.isOnClaim || last.report.outputs.length === 0) return [];
+  const message = `"${name}" was removed, and its pod ${last.pod} ended before it had drained; when last heard it held ${unsentOf([last.report])}`;
+  return [{ type: 'Warning', reason: 'StateLost', message }];
+}
