@@ -1,4 +1,4 @@
-import { describe, expect, test } from '@jest/globals';
+import { afterEach, describe, expect, jest, test } from '@jest/globals';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
@@ -12,6 +12,13 @@ const { startLab } = await import('./lab/start.ts');
 const { Layout } = await import('./lab/layout.ts');
 await startLab(process.env.HEADWATER_LAB, Layout.parse({ sites: [{ name: 'a', tier: 'cloud', nodes: [{ name: 'a' }] }] }));
 setInterval(() => {}, 1000);`;
+
+// Other labs may be starting too, and their nodes have the first claim on the CPU.
+const START_SECONDS = 180;
+jest.setTimeout(2 * START_SECONDS * 1000);
+
+const owners = [];
+afterEach(() => owners.splice(0).forEach((owner) => owner.kill('SIGKILL')));
 
 /** Everything that a lab starts inherits its name. */
 function processesOf(name: string): string[] {
@@ -28,7 +35,9 @@ function processesOf(name: string): string[] {
 async function startOwnedLab(name: string) {
   const env = { ...process.env, HEADWATER_LAB: name };
   const owner = spawn(process.execPath, ['--import=tsx', '--input-type=module', '--eval', OWNER], { cwd: ROOT, env });
-  await waitFor('the node', () => existsSync(`${readState(name).folder}/nodes/a/containerd.log`));
+  owners.push(owner);
+  const hasBooted = () => existsSync(`${readState(name).folder}/nodes/a/containerd.log`);
+  await waitFor('the node', hasBooted, { timeoutSeconds: START_SECONDS });
   const { folder, cgroups, daemons } = readState(name);
   // Left to itself, this kubectl would run for ever.
   const socket = `${folder}/proxy.sock`;
