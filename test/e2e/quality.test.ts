@@ -9,24 +9,47 @@ import { useLab } from '../support/lab.ts';
 const [SMALL, LARGE] = ['plant-a-1', 'plant-b-1'];
 const TIMEOUT_MS = 240_000;
 
-/** Watches `node` for four seconds at a time, until such a stretch passes `check`. */
+const SETTLE_SECONDS = 60;
+const HOLD_SECONDS = 11;
+
+/** Waits until the last four seconds on `node` pass `check`. */
 function untilStretch(cameras: Cameras, node: string, what: string, check: (stretch: Stretch) => void) {
+  const stretches = cameras.stretches(node, 4);
   const probe = async () => {
-    const stretch = await cameras.watch(node, 4);
+    const { value: stretch } = await stretches.next();
     check(stretch);
     return stretch;
   };
-  return waitFor(what, probe, { timeoutSeconds: 90, intervalSeconds: 0 });
+  return waitFor(what, probe, { timeoutSeconds: SETTLE_SECONDS, intervalSeconds: 0 });
 }
 
-/** The upper bound is loose: when the machine is busy, an operator waits for its core, and is turned down for that. */
-function expectHeadroom({ headroomPercent, sent, results }: Stretch, targetPercent = 15) {
+const median = (values: number[]) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+
+/** The scheduler's band is 5 points either side. A level that does not quite fit leaves up to 5 more. */
+function expectNear(headroomPercent: number, targetPercent: number) {
   expect(headroomPercent).toBeGreaterThanOrEqual(targetPercent - 5);
-  expect(headroomPercent).toBeLessThanOrEqual(targetPercent + 25);
-  // It sheds, so it is not merely between two backlogs, and it keeps to its floor of a half.
-  expect(results.length / sent).toBeLessThan(0.95);
-  expect(results.length / sent).toBeGreaterThan(0.45);
+  expect(headroomPercent).toBeLessThanOrEqual(targetPercent + 10);
 }
+
+/**
+ * The small node settles near the target, and stays there. What follows the settling is measured once, with no second
+ * try, so a scheduler that only swings through the target fails.
+ */
+async function expectHeadroomHeld(cameras: Cameras, targetPercent: number, check?: (stretch: Stretch) => void) {
+  await untilStretch(cameras, SMALL, `${targetPercent}% of headroom`, (stretch) => {
+    for (const percent of stretch.headroomPercents.slice(1)) expectNear(percent, targetPercent);
+    // It sheds, so it is not merely between two backlogs, and it keeps to its floor of a half.
+    expect(stretch.results.length / stretch.sent).toBeLessThan(0.95);
+    expect(stretch.results.length / stretch.sent).toBeGreaterThan(0.45);
+    check?.(stretch);
+  });
+  const held = await cameras.watch(SMALL, HOLD_SECONDS);
+  expectNear(median(held.headroomPercents), targetPercent);
+  expect(held.results.length / held.sent).toBeGreaterThan(0.45);
+  return held;
+}
+
+const expectLowerLevel = ({ levels }: Stretch) => expect(levels).not.toContain(5);
 
 function expectFull({ levels, sent, results }: Stretch) {
   expect(levels).toEqual([5]);
@@ -71,15 +94,12 @@ describe('a small edge node', () => {
       await untilStretch(cameras, SMALL, 'full quality', expectFull);
 
       cameras.offer(40, 0.68);
-      const { results } = await untilStretch(cameras, SMALL, 'headroom by shedding', expectHeadroom);
+      const { results } = await expectHeadroomHeld(cameras, 15);
       const counts = CAMERAS.map((name) => results.filter(({ camera }) => camera === name).length);
       expect(Math.min(...counts) / Math.max(...counts)).toBeGreaterThan(0.7);
 
       cameras.offer(40, 1.25);
-      await untilStretch(cameras, SMALL, 'headroom by a lower level', (stretch) => {
-        expectHeadroom(stretch);
-        expect(stretch.levels).not.toContain(5);
-      });
+      await expectHeadroomHeld(cameras, 15, expectLowerLevel);
       expect(cameras.results.filter(({ quality }) => quality < cameras.detect.quality.min)).toEqual([]);
       expect(await podsOf(space())).toEqual(pods);
 
@@ -99,12 +119,12 @@ describe('a small edge node', () => {
   test(
     'follows a changed headroom annotation',
     async () => {
-      cameras.offer(20, 0.45);
+      cameras.offer(40, 0.42);
       await untilStretch(cameras, SMALL, 'the default headroom', (stretch) =>
-        expect(stretch.headroomPercent).toBeLessThan(40),
+        expect(median(stretch.headroomPercents)).toBeLessThan(40),
       );
       await setHeadroom(space(), 55);
-      await untilStretch(cameras, SMALL, 'more headroom', (stretch) => expectHeadroom(stretch, 55));
+      await expectHeadroomHeld(cameras, 55);
       await resetHeadroom(space());
     },
     TIMEOUT_MS,
@@ -113,7 +133,7 @@ describe('a small edge node', () => {
   test(
     'turns its operator down, and up again, with the WAN cut',
     async () => {
-      cameras.offer(20, 0.33);
+      cameras.offer(10, 0.17);
       await untilStretch(cameras, SMALL, 'full quality', expectFull);
       await Promise.all(
         space()
@@ -121,10 +141,7 @@ describe('a small edge node', () => {
           .map((link) => link.cut()),
       );
       cameras.offer(40, 1.25);
-      await untilStretch(cameras, SMALL, 'headroom', (stretch) => {
-        expectHeadroom(stretch);
-        expect(stretch.levels).not.toContain(5);
-      });
+      await expectHeadroomHeld(cameras, 15, expectLowerLevel);
       cameras.offer(10, 0.17);
       await untilStretch(cameras, SMALL, 'full quality again', expectFull);
     },

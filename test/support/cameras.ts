@@ -1,12 +1,11 @@
 // The camera example in the lab, fed and read from outside, with a load that a test can change while it runs.
-import { randomUUID } from 'node:crypto';
+import { spawn, type ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parse } from 'yaml';
-import { run } from '../../lab/system/run.ts';
+import { run, urgently } from '../../lab/system/run.ts';
 import { tool } from '../../lab/tools/toolchain.ts';
 import type { Workspace } from '../../lab/workspace.ts';
 import { ROOT } from '../../scripts/paths.ts';
@@ -28,13 +27,16 @@ async function secondsPerMegapixel(): Promise<number> {
     });
     console.log(times.sort((a, b) => a - b)[10]);`;
   const { code } = example().spec.operators[1].function;
-  return Number(await run([await tool('node24'), '--input-type=module', '--eval', timing, '--', code]));
+  return Number(
+    await run(['setsid', ...urgently([await tool('node24'), '--input-type=module', '--eval', timing, '--', code])]),
+  );
 }
 
 export interface Stretch {
   /** By the kernel's account of the node's pods. */
   busyCores: number;
-  headroomPercent: number;
+  /** In each second. */
+  headroomPercents: number[];
   sent: number;
   results: { camera: string; quality: number }[];
   /** The levels among the results, from the lowest. */
@@ -48,7 +50,8 @@ export class Cameras {
   readonly results: Stretch['results'] = [];
   sent = 0;
   readonly #space: Workspace;
-  #load = { framesPerSecond: 0, megapixels: 0 };
+  #feed: ChildProcess;
+  #sourceUrl = '';
   #secondsPerMegapixel = 0;
 
   constructor(space: Workspace) {
@@ -57,21 +60,15 @@ export class Cameras {
 
   /** Runs the app with its source and sink on `node`, at `site`. No frames are sent until `offer`. */
   async start(site: string, node: string) {
-    const receiver = createServer(async (request, response) => {
-      await json(request).then(
-        (result) => this.results.push(result as Stretch['results'][number]),
-        () => {},
-      );
-      response.writeHead(204).end();
-    });
+    const { lab } = this.#space;
+    lab.setCpuPriority('highest');
+    this.#space.defer(() => lab.setCpuPriority('normal'));
+    this.#secondsPerMegapixel = await secondsPerMegapixel();
     const [source, , sink] = this.app.spec.operators;
     Object.assign(source, { source: { http: {} }, placement: { node } });
-    Object.assign(sink, { sink: { http: { url: await this.#space.serve(site, receiver) } }, placement: { node } });
-    this.#secondsPerMegapixel = await secondsPerMegapixel();
+    Object.assign(sink, { sink: { http: { url: await this.#startFeed(site) } }, placement: { node } });
     await this.apply();
-    const stop = new AbortController();
-    const feeding = this.#feed(await this.#space.url(site, `${APP}-${source.name}`), stop.signal);
-    this.#space.defer(() => (stop.abort(), feeding));
+    this.#sourceUrl = `http://${(await this.#space.get('service', `${APP}-${source.name}`)).spec.clusterIP}`;
   }
 
   async apply() {
@@ -81,49 +78,48 @@ export class Cameras {
 
   /** `cores` is what these frames take at full quality. */
   offer(framesPerSecond: number, cores: number) {
-    this.#load = { framesPerSecond, megapixels: cores / framesPerSecond / this.#secondsPerMegapixel };
+    const megapixels = cores / framesPerSecond / this.#secondsPerMegapixel;
+    this.#feed.send({ url: this.#sourceUrl, framesPerSecond, megapixels });
   }
 
   /** What happens on `node` over the next seconds. */
   async watch(node: string, seconds: number): Promise<Stretch> {
+    return (await this.stretches(node, seconds).next()).value;
+  }
+
+  /** Gives the last `seconds` on `node`: once that many have passed, and then after each further second. */
+  async *stretches(node: string, seconds: number): AsyncGenerator<Stretch> {
     const machine = this.#space.lab.node(node);
-    const before = {
+    const sample = () => ({
       ms: performance.now(),
       cpu: machine.podCpuSeconds(),
       sent: this.sent,
       results: this.results.length,
-    };
-    await sleep(1000 * seconds);
-    const busyCores = (1000 * (machine.podCpuSeconds() - before.cpu)) / (performance.now() - before.ms);
-    const results = this.results.slice(before.results);
-    return {
-      busyCores,
-      headroomPercent: 100 * (1 - busyCores / machine.node.cores!),
-      sent: this.sent - before.sent,
-      results,
-      levels: [...new Set(results.map(({ quality }) => quality))].sort(),
-    };
+    });
+    const busyCores = (from, to) => (1000 * (to.cpu - from.cpu)) / (to.ms - from.ms);
+    for (const samples = [sample()]; ; samples.shift()) {
+      while (samples.length <= seconds) samples.push(await sleep(1000).then(sample));
+      const [first, last] = [samples[0], samples[seconds]];
+      const results = this.results.slice(first.results);
+      yield {
+        busyCores: busyCores(first, last),
+        headroomPercents: samples.slice(1).map((to, i) => 100 * (1 - busyCores(samples[i], to) / machine.node.cores!)),
+        sent: last.sent - first.sent,
+        results,
+        levels: [...new Set(results.map(({ quality }) => quality))].sort(),
+      };
+    }
   }
 
-  async #feed(url: string, stop: AbortSignal) {
-    let dueMs = performance.now();
-    for (let frame = 0; !stop.aborted; frame++) {
-      const { framesPerSecond, megapixels } = this.#load;
-      dueMs = Math.max(dueMs + 1000 / (framesPerSecond || 10), performance.now() - 500);
-      await sleep(Math.max(0, dueMs - performance.now()));
-      if (framesPerSecond === 0) continue;
-      const event = {
-        specversion: '1.0',
-        id: randomUUID(),
-        source: 'test',
-        type: 'frame',
-        subject: CAMERAS[frame % CAMERAS.length],
-      };
-      const body = JSON.stringify({ ...event, data: { megapixels } });
-      void fetch(url, { method: 'POST', headers: { 'content-type': 'application/cloudevents+json' }, body }).then(
-        (response) => void (response.ok && this.sent++),
-        () => {},
-      );
-    }
+  /** Returns the URL at which it takes results. */
+  async #startFeed(site: string): Promise<string> {
+    const { lab } = this.#space;
+    const script = join(import.meta.dirname, 'camera-feed.js');
+    const [program, ...args] = urgently(lab.at(site, [process.execPath, script, lab.site(site).gateway, ...CAMERAS]));
+    this.#feed = spawn(program, args, { detached: true, stdio: ['ignore', 'ignore', 'inherit', 'ipc'] });
+    this.#space.defer(() => this.#feed.kill());
+    const [{ readerUrl }] = await once(this.#feed, 'message');
+    this.#feed.on('message', ({ result }) => (result ? this.results.push(result) : this.sent++));
+    return readerUrl;
   }
 }
