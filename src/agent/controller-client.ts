@@ -5,7 +5,7 @@ import { Agent, type IncomingMessage, request } from 'node:http';
 import type { LookupFunction } from 'node:net';
 import { readBody } from '../protocol/body.ts';
 import { NODE_REPORT_PATH, type NodeOrders, NodeReply, type NodeReport } from '../protocol/node.ts';
-import { tcpWireBytes } from '../protocol/wire-bytes.ts';
+import { tcpWireBytes } from '../model/wire-bytes.ts';
 import { messageOf } from '../system/errors.ts';
 import { pause } from '../system/pause.ts';
 import type { Logger } from '../telemetry/log.ts';

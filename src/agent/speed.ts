@@ -61,10 +61,11 @@ export class SpeedMeter {
   /** Keeps the core busy for one run. Between rounds it yields to the agent's other work, but never sleeps. */
   async measure(): Promise<void> {
     const rounds: number[] = [];
-    for (let spentSeconds = 0; spentSeconds < RUN_SECONDS; await setImmediate()) {
+    for (let spentSeconds = 0; spentSeconds < RUN_SECONDS;) {
       const seconds = this.#timeRound();
       spentSeconds += seconds;
       if (seconds > 0) rounds.push(seconds);
+      await setImmediate();
     }
     this.#runs.push(quantile(rounds, QUANTILE) ?? RUN_SECONDS);
     if (this.#runs.length > KEPT_RUNS) this.#runs.shift();

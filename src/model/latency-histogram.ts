@@ -4,7 +4,7 @@
 const LEAST_SECONDS = 1e-4;
 const BUCKETS_PER_DOUBLING = 16;
 /** The last bucket holds all from about a day up. */
-export const BUCKETS = 480;
+const BUCKETS = 480;
 
 /** `counts[0]` is for the bucket `first`. Those before it and after the last are empty. */
 export interface LatencyHistogram {

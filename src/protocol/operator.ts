@@ -2,7 +2,6 @@
 import * as z from 'zod';
 import { ContainerBody, FunctionBody, Sink, Source } from '../api/bodies.ts';
 import { Carries } from '../api/spec.ts';
-import { BUCKETS } from '../model/latency-histogram.ts';
 import { AppRoutes } from './routes.ts';
 
 export { RUNTIME_PORTS } from '../api/names.ts';
@@ -105,9 +104,7 @@ export const OperatorCounters = z.object({
   latencySeconds: Count,
   latencyEvents: Count,
   /** The same latencies as a `LatencyHistogram`, if its route asks for one. */
-  latencies: z
-    .object({ first: z.int().min(0).max(BUCKETS), counts: z.array(Count).max(BUCKETS).readonly() })
-    .optional(),
+  latencies: z.object({ first: z.int().min(0).max(1024), counts: z.array(Count).max(1024).readonly() }).optional(),
   /** What its incoming streams have taken on the network, with acknowledgements, keep-alives and packet headers. */
   wireBytes: Count.optional(),
 });

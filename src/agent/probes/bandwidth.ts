@@ -1,7 +1,7 @@
 // Bandwidth from packet trains: datagrams sent back to back leave the narrowest hop spaced by its rate.
 // A train takes a fraction of the bytes of a TCP transfer, which would spend its first megabyte on slow start.
 import { quantile } from '../../model/estimators.ts';
-import { udpWireBytes } from '../../protocol/wire-bytes.ts';
+import { udpWireBytes } from '../../model/wire-bytes.ts';
 import { TokenBucket } from '../token-bucket.ts';
 import { type Arrival, CAR_BYTES, MAX_TRAIN_CARS } from './socket.ts';
 

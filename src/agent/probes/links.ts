@@ -1,5 +1,5 @@
 import type { LinkReport, Peer } from '../../protocol/node.ts';
-import { udpWireBytes } from '../../protocol/wire-bytes.ts';
+import { udpWireBytes } from '../../model/wire-bytes.ts';
 import { pause } from '../../system/pause.ts';
 import { nowSeconds } from '../time.ts';
 import { Bandwidth } from './bandwidth.ts';

@@ -3,7 +3,7 @@ import { type Cluster, findNode } from '../../model/cluster.ts';
 import { sum } from '../../model/estimators.ts';
 import type { PipelineStream } from '../../model/pipeline.ts';
 import type { PlacementProblem } from '../../model/problem.ts';
-import { KEEP_ALIVE_BYTES_PER_SECOND } from '../../protocol/wire-bytes.ts';
+import { KEEP_ALIVE_BYTES_PER_SECOND } from '../../model/wire-bytes.ts';
 import type { Measurements } from './profile.ts';
 
 /** With fewer events than this, a connection's greeting would pass for their overhead. */

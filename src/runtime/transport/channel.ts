@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Duplex } from 'node:stream';
 import { sign, verify } from '../../protocol/signature.ts';
-import { tcpWireBytes } from '../../protocol/wire-bytes.ts';
+import { tcpWireBytes } from '../../model/wire-bytes.ts';
 import { messageOf } from '../../system/errors.ts';
 import { monotonicMs } from '../clock.ts';
 import { noteTraffic } from '../garbage.ts';

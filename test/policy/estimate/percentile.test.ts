@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { parseSeconds } from '../../../src/api/units.ts';
 import { inspect } from '../../../src/policy/inspect.ts';
-import { KEEP_ALIVE_BYTES_PER_SECOND } from '../../../src/protocol/wire-bytes.ts';
+import { KEEP_ALIVE_BYTES_PER_SECOND } from '../../../src/model/wire-bytes.ts';
 import { loop, Scenario } from '../../support/scenario.ts';
 
 /** On the Pi `detect` takes 25 ms, for a mean of about 35 ms and a p99 of 155. In the cloud they are 85 and 105. */
