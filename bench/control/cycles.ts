@@ -67,13 +67,14 @@ export const CYCLES: readonly Cycle[] = [
   ),
 ];
 
-const CURVES: Record<string, (amplitude: number) => Cycle['curve']> = {
-  wave: (amplitude) => (day) => 1 - amplitude * Math.cos(2 * Math.PI * day),
-  'rush-hours': (amplitude) => (day) =>
-    1 - amplitude * (0.45 * Math.cos(2 * Math.PI * day) + 0.75 * Math.cos(4 * Math.PI * day)),
+/** How far the load is from its mean at a time of day, in amplitudes. */
+const SHAPES = {
+  wave: (day: number) => -Math.cos(2 * Math.PI * day),
+  'rush-hours': (day: number) => -(0.45 * Math.cos(2 * Math.PI * day) + 0.75 * Math.cos(4 * Math.PI * day)),
   // A plant's three shifts: the load changes in steps.
-  shifts: (amplitude) => (day) => 1 + amplitude * ([-1, 1, 0][Math.floor(3 * (day % 1))] ?? 0),
+  shifts: (day: number) => [-1, 1, 0][Math.floor(3 * (day % 1))] ?? 0,
 };
+const SHAPE_NAMES = ['wave', 'rush-hours', 'shifts'] as const;
 
 /** A chain of 2 to 4 steps, on hardware and under a load curve that are all drawn at random. */
 export function drawCycle(index: number, random: Random): Cycle {
@@ -102,7 +103,11 @@ export function drawCycle(index: number, random: Random): Cycle {
       ...(hasGateway ? [link(['plant', 'town'], 0.3), link(['town', 'cloud'], 0.8)] : []),
     ],
   };
-  const [shape, curveOf] = Object.entries(CURVES)[index % Object.keys(CURVES).length]!;
+  const shape = SHAPE_NAMES[index % SHAPE_NAMES.length] ?? 'wave';
   const input = { rate: Math.round(rate), eventBytes: Math.round(random.logUniform(200, 3000)) };
-  return { ...cycle(`${shape}-${index + 1}`, input, profiles, topology), curve: curveOf(random.uniform(0.4, 0.75)) };
+  const amplitude = random.uniform(0.4, 0.75);
+  return {
+    ...cycle(`${shape}-${index + 1}`, input, profiles, topology),
+    curve: (day) => 1 + amplitude * SHAPES[shape](day),
+  };
 }

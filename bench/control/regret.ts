@@ -159,7 +159,11 @@ function percentAbove(seconds: number, oracleSeconds: number): number {
 
 function memoized<Value>(compute: (load: number) => Value): (load: number) => Value {
   const known = new Map<number, Value>();
-  return (load) => known.get(load) ?? known.set(load, compute(load)).get(load)!;
+  return (load) => {
+    const value = known.get(load) ?? compute(load);
+    known.set(load, value);
+    return value;
+  };
 }
 
 function keyOf(placement: Placement): string {

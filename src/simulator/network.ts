@@ -82,6 +82,9 @@ class Station {
   readonly totals = { received: 0, emitted: 0, serviceSeconds: 0, waitSeconds: 0, latencySeconds: 0, latencyEvents: 0 };
   readonly latencies: LatencyCounter | undefined;
   speed = 1;
+  isRunning = false;
+  /** For a source: how many more events it would have had on average than it has drawn, while it ran. */
+  shortfall = 0;
 
   constructor(operator: PipelineOperator, traffic: Traffic, serve: (station: Station) => SlotServer<Packet>) {
     this.operator = operator;
@@ -137,6 +140,9 @@ export class Network {
     for (const [index, station] of [...this.#stations.values()].entries()) {
       station.speed = operators[index]?.speed ?? 1;
       station.server.capacity = operators[index]?.capacity ?? 0;
+      station.isRunning = (operators[index]?.capacity ?? 0) > 0;
+      if (station.isRunning && station.inputs.length === 0)
+        station.shortfall += station.traffic.eventsPerSecond * load * seconds;
     }
     if (load !== this.#load) {
       this.#load = load;
@@ -167,20 +173,28 @@ export class Network {
 
   /** An operator's totals as its runtime would report them, each multiplied by `scale`. */
   totals(name: string, scale: number): SimulatedCounters {
-    const { operator, traffic, totals, latencies, inputs, outputs } = this.#station(name);
-    const [received, emitted] = [totals.received * scale, totals.emitted * scale];
+    const { operator, traffic, totals, latencies, inputs, outputs, shortfall } = this.#station(name);
+    // A sample's count, scaled up, varies more than the whole would, and the controller would keep margins for that. So a
+    // source's count is drawn towards its mean, until it has the variance of a Poisson count of the whole.
+    const correction = shortfall * (scale - Math.sqrt(scale));
+    const passedOn = operator.profile.selectivity === 1 ? correction : 0;
+    const [received, emitted] = [totals.received * scale + correction, totals.emitted * scale + passedOn];
     return {
       received,
       receivedBytes: received * traffic.eventBytes,
       shed: 0,
       emitted,
       emittedBytes: emitted * traffic.eventBytes * operator.profile.sizeRatio,
-      levels: [{ level: 1, events: received, serviceSeconds: totals.serviceSeconds * scale }],
+      levels: [{ level: 1, events: totals.received * scale, serviceSeconds: totals.serviceSeconds * scale }],
       waitSeconds: totals.waitSeconds * scale,
       latencySeconds: totals.latencySeconds * scale,
       latencyEvents: totals.latencyEvents * scale,
       latencies: latencies?.histogram,
-      outputs: outputs.map((channel) => channel.counters(scale)),
+      outputs: outputs.map((channel) => {
+        const counters = channel.counters(scale);
+        const isWhole = channel.stream.carries === 'Output' && channel.stream.probability === 1;
+        return { ...counters, events: counters.events + (isWhole ? passedOn : 0) };
+      }),
       inputs: inputs.map(({ stream: { from, carries }, transitSeconds, transitEvents }) => ({
         from,
         carries,
@@ -212,6 +226,7 @@ export class Network {
       if (era !== this.#era) return;
       const { nowSeconds } = this.#eventQueue;
       this.sent++;
+      if (source.isRunning) source.shortfall--;
       source.server.add({ bornSeconds: nowSeconds, emittedSeconds: nowSeconds, via: undefined });
       this.#expectArrival(source);
     });

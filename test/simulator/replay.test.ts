@@ -2,9 +2,10 @@ import { describe, expect, test } from '@jest/globals';
 import { StreamAppSpec } from '../../src/api/spec.ts';
 import { evaluate } from '../../src/model/evaluate.ts';
 import { problemOf } from '../../src/model/problem.ts';
+import { loadVariationOf } from '../../src/policy/estimate/hysteresis.ts';
 import { type ReplayOptions, replay } from '../../src/simulator/replay.ts';
 import { Script, scriptProblems } from '../../src/simulator/script.ts';
-import { clusterWith, loop } from '../support/scenario.ts';
+import { clusterWith, loop, Scenario } from '../support/scenario.ts';
 
 const options = (more: Partial<ReplayOptions>): ReplayOptions => ({
   durationSeconds: 600,
@@ -163,4 +164,11 @@ test('a script that names what the cluster lacks is refused, with a suggestion',
     { path: [0, 'stopNode'], message: expect.stringContaining('did you mean') },
     { path: [1, 'link'], message: expect.stringContaining('changes nothing') },
   ]);
+});
+
+test('a sampled run shows the controller the noise of the whole stream, and not of the sample', () => {
+  const spec = loop({ mode: 'Hold' }, { sensor: { source: { generator: { rate: 100 } } } });
+  const { measurements } = new Scenario(spec, { sampledShare: 0.02 }).wait(1000).state;
+  // A Poisson count of 1,000 has a standard deviation of 3.2%, and one of 20 has 22%.
+  expect(loadVariationOf(measurements.get('sensor')).relativeDeviation).toBeCloseTo(0.032, 1.8);
 });

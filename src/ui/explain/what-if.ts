@@ -1,7 +1,6 @@
 // What some moves would do, by the model and the rules that the controller itself goes by.
 import type { Evaluation } from '../../model/evaluate.ts';
-import { objectiveValueOf } from '../../model/objective.ts';
-import { gainPercent, judgeMoves, NO_MARGIN, type Verdict } from '../../policy/decide/cost-benefit.ts';
+import { gainOf, judgeMoves, NO_MARGIN, type Verdict } from '../../policy/decide/cost-benefit.ts';
 import { JUDGING_MARGIN, type LoadMargin, PLANNING_MARGIN, withLoadMargin } from '../../policy/estimate/hysteresis.ts';
 import { evaluateWithStranded } from '../../policy/estimate/stranded.ts';
 import { withMoves } from '../../policy/state.ts';
@@ -61,7 +60,7 @@ export function whatIf(situation: Situation, wishes: readonly Omit<Move, 'from'>
     violations,
     startSeconds: bounded(before.aggregateLatencySeconds),
     aggregateLatencySeconds: bounded(after.aggregateLatencySeconds),
-    gainPercent: bounded(gainPercent(objectiveValueOf(before), objectiveValueOf(after))),
+    gainPercent: bounded(gainOf({ before, after })),
     startCostPerMonth: before.costPerMonth,
     costPerMonth: after.costPerMonth,
     sinks: after.sinks.map(({ name, seconds, targetSeconds, percentile, percentileSeconds }, index) => ({
