@@ -66,7 +66,7 @@ export function regret(week: Week): Findings {
     one.cycle.name,
     `${round(1000 * one.oracleSeconds)} ms`,
     `+${one.fixedLossPercent}%`,
-    `+${one.forecastLossPercent}%`,
+    `${one.forecastLossPercent > 0 ? '+' : ''}${one.forecastLossPercent}%`,
     `+${one.regretPercent}%`,
     round(one.oracleMoves / week.days),
     round(one.moves / week.days),
