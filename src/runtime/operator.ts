@@ -179,9 +179,13 @@ export class Operator implements Lifecycle {
     const self = this.#status(pod, folders);
     const { role } = self;
     this.#isInstanceEmpty = [self, ...siblings].every((each) => each?.role.kind === 'Empty' && !each.taking);
-    if (this.#adopter?.adoptIfDue(folders, self, answered)) return this.#rest.abort();
+    if (this.#adopter?.adoptIfDue(folders, self, answered)) {
+      this.#rest.abort();
+      return;
+    }
     if (role.kind === 'Prepared' && isCommitted(folders, self)) {
-      return this.#activate({ kind: 'Active', line: role.line, epoch: role.epoch, origin: 'HandOver' });
+      this.#activate({ kind: 'Active', line: role.line, epoch: role.epoch, origin: 'HandOver' });
+      return;
     }
 
     const route = directory.operator(config.instance);

@@ -47,7 +47,10 @@ describe("Argo CD's health check", () => {
     ['a running app', holding('Ready'), 'Healthy: about Ready'],
     [
       'a suspended app',
-      { observedGeneration: 2, conditions: [{ type: 'Ready', status: 'True', reason: 'Suspended', message: 'as asked' }] },
+      {
+        observedGeneration: 2,
+        conditions: [{ type: 'Ready', status: 'True', reason: 'Suspended', message: 'as asked' }],
+      },
       'Suspended: as asked',
     ],
     ['an outage', holding('Ready', 'Degraded'), 'Healthy: about Degraded'],
