@@ -1,18 +1,20 @@
 // An ext4 file system in a file, which can lose its power. Mount it only in a private mount namespace: the kernel then
 // unmounts it and frees its loop device when the last process there ends, however that happens.
-import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
+// Keep the file on a tmpfs. On the machine's own file system, a sync of the image waits for ever while that is frozen
+// for a snapshot, and a backup would copy every sparse image at its full size.
+import { readdirSync, readFileSync } from 'node:fs';
 import { open, rm, statfs, truncate, writeFile } from 'node:fs/promises';
-import { join, sep } from 'node:path';
+import { basename, join } from 'node:path';
 import { run } from '../system/run.ts';
 import { blockUntil } from '../system/wait.ts';
 import { tool } from '../tools/toolchain.ts';
 
-/** With `nobarrier` a sync reaches the image but not the machine's own disk, so it takes next to no time. */
+/** With `nobarrier` a sync ends once it has reached the image, which has no cache to flush. */
 export const MOUNT_OPTIONS = 'loop,nobarrier,noinit_itable';
 
 const BALLAST = 'ballast';
 
-/** The image is sparse: it takes only the room of what is written to it. */
+/** The image is sparse: it takes only the room of what is written to it. No other may have its file name. */
 export async function createImage(image: string, bytes: number): Promise<void> {
   await writeFile(image, '', { flag: 'wx' });
   await truncate(image, bytes);
@@ -28,15 +30,14 @@ function backingFile(device: string): string {
   }
 }
 
-/** The names of the loop devices that hold this image, or any image below this folder. */
-export function loopDevicesOf(path: string): string[] {
-  const real = existsSync(path) ? realpathSync(path) : path;
-  return readdirSync('/sys/block').filter((device) => (backingFile(device) + sep).startsWith(real + sep));
+/** The names of the loop devices that hold this image. Only its file name is the same in every mount namespace. */
+export function loopDevicesOf(image: string): string[] {
+  return readdirSync('/sys/block').filter((device) => basename(backingFile(device)) === basename(image));
 }
 
 /** The kernel lets go of an image a moment after its unmount. Until then a new mount would revive the old one. */
-export function blockUntilDetached(path: string): void {
-  blockUntil(`the loop devices of ${path} to be freed`, () => loopDevicesOf(path).length === 0);
+export function blockUntilDetached(image: string): void {
+  blockUntil(`the loop devices of ${image} to be freed`, () => loopDevicesOf(image).length === 0);
 }
 
 /** A device number as `/sys/block` writes it. */

@@ -1,17 +1,17 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, readFile, rm } from 'node:fs/promises';
+import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { run } from '../system/run.ts';
 import { tool, Unavailable } from '../tools/toolchain.ts';
 import { blockUntilDetached, createImage, dropUnsynced, leaveFree, loopDevicesOf, MOUNT_OPTIONS } from './image.ts';
 
 const SECTOR_BYTES = 512;
 
-/** Says that it has its mount namespace, keeps that until its input ends, and then removes the disk's folder. */
-const HOLD = 'echo; cat; umount --lazy "$1/mount"; rm -rf "$1"';
+/** Says that it has mounted a tmpfs on the disk's folder, keeps that until its input ends, and then removes both. */
+const HOLD = 'mount -t tmpfs tmpfs "$1" && mkdir "$1/mount" && echo && cat; umount --lazy "$1"; rmdir "$1"';
 
 /** Installs what a disk needs. Throws `Unavailable` where none can be mounted. */
 export async function prepareForDisks(): Promise<void> {
@@ -39,15 +39,14 @@ export class ScratchDisk {
     const holder = spawn('unshare', ['--mount', 'sh', '-c', HOLD, 'sh', folder], { detached: true });
     await once(holder.stdout, 'data', { signal: AbortSignal.timeout(60_000) });
     const disk = new ScratchDisk(folder, holder);
-    await mkdir(disk.#mountPoint);
-    await createImage(disk.#image, mebibytes * 2 ** 20);
+    await createImage(disk.#reach(disk.#image), mebibytes * 2 ** 20);
     await disk.#mount();
     return disk;
   }
 
   /** The disk's top folder, for any of root's processes. It leads through `/proc`, so `realpath` must not see it. */
   get path(): string {
-    return `/proc/${this.#holder.pid}/root${this.#mountPoint}`;
+    return this.#reach(this.#mountPoint);
   }
 
   /** Drops all that was not synced, and comes back. First kill whatever uses the disk, and wait for its exit. */
@@ -77,11 +76,15 @@ export class ScratchDisk {
   }
 
   get #image(): string {
-    return join(this.#folder, 'disk.img');
+    return join(this.#folder, `${basename(this.#folder)}.img`);
   }
 
   get #mountPoint(): string {
     return join(this.#folder, 'mount');
+  }
+
+  #reach(path: string): string {
+    return `/proc/${this.#holder.pid}/root${path}`;
   }
 
   async #mount(): Promise<void> {

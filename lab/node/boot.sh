@@ -64,11 +64,11 @@ case $NODE_CGROUPS in
   :*) set_up_cgroups_v2 ;;
   *) set_up_cgroups_v1 ;;
 esac
-mount --bind "$NODE_RUN" /run
 mount --bind log /var/log
 mount --bind lib /var/lib
 mkdir -p "$NODE_DISK_MOUNT"
 mount -o "$NODE_DISK_OPTIONS" "$NODE_DISK_IMAGE" "$NODE_DISK_MOUNT"
+mount --bind "$NODE_RUN" /run
 mask_kernel_settings
 mount --make-rshared /
 echo "$NODE_NAME" >/proc/sys/kernel/hostname

@@ -2,6 +2,7 @@ import { chmod, mkdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { blockUntilDetached, createImage, dropUnsynced, leaveFree } from '../disk/image.ts';
+import type { Sandbox } from '../fabric/sandbox.ts';
 import { run } from '../system/run.ts';
 
 /** Where a node mounts its disk. */
@@ -16,17 +17,20 @@ const ShutdownState = z.object({ endTime: z.coerce.date() });
  * delete them to make room, and the lab cannot pull them again.
  */
 export class NodeDisk {
+  /** Its path inside the sandbox, whose `/run` is a tmpfs. */
   readonly image: string;
+  readonly #sandbox: Sandbox;
   readonly #root: () => string;
 
   /** `root` gives the path by which this process reaches the running node's `/`. */
-  constructor(home: string, root: () => string) {
-    this.image = join(home, 'disk.img');
+  constructor(sandbox: Sandbox, name: string, root: () => string) {
+    this.image = `/run/${name}.img`;
+    this.#sandbox = sandbox;
     this.#root = root;
   }
 
   format(mebibytes: number): Promise<void> {
-    return createImage(this.image, mebibytes * 2 ** 20);
+    return createImage(this.#sandbox.reach(this.image), mebibytes * 2 ** 20);
   }
 
   dropUnsynced(): Promise<void> {

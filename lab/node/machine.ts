@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { mkdir, realpath, rm, writeFile } from 'node:fs/promises';
 import { cpus } from 'node:os';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SITE_LABEL, TIER_LABEL } from '../../src/api/names.ts';
@@ -46,7 +46,7 @@ function freeze(pid: number): void {
 /** One node of the lab: a kubelet, containerd and kube-proxy in namespaces of their own. */
 export class Machine {
   readonly node: LabNode;
-  /** The folder that outlasts a stop: configuration, logs, container images and the disk's image. */
+  /** The folder that outlasts a stop: configuration, logs and container images. */
   readonly home: string;
   readonly disk: NodeDisk;
   readonly #state: LabState;
@@ -56,7 +56,8 @@ export class Machine {
   constructor(state: LabState, node: LabNode) {
     this.node = node;
     this.home = join(state.folder, 'nodes', node.name);
-    this.disk = new NodeDisk(this.home, () => `/proc/${this.#pidOf('containerd')}/root`);
+    const diskName = `headwater-${basename(state.folder)}.${node.name}`;
+    this.disk = new NodeDisk(state.sandbox, diskName, () => `/proc/${this.#pidOf('containerd')}/root`);
     this.#state = state;
     this.#cgroups = below(state.cgroups, node.name);
     this.#procStat = new ProcStat(node.cores ?? cpus().length);

@@ -2,13 +2,14 @@ import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { dropUnsynced, loopDevicesOf } from '../../lab/disk/image.ts';
 import { ScratchDisk } from '../../lab/disk/scratch.ts';
 import { waitFor } from '../../lab/system/wait.ts';
 import { ROOT } from '../../scripts/paths.ts';
 
 const folderOf = (path: string) => dirname(path.replace(/^\/proc\/\d+\/root/, ''));
+const imageIn = (folder: string) => join(folder, `${basename(folder)}.img`);
 
 let disk;
 beforeEach(async () => {
@@ -38,7 +39,7 @@ test('a filled disk refuses a write, until its room is given back', async () => 
 test('the power of another file system than the image is never cut', async () => {
   const other = await ScratchDisk.create(64);
   try {
-    await expect(dropUnsynced(join(folderOf(disk.path), 'disk.img'), other.path)).rejects.toThrow(/is not on/);
+    await expect(dropUnsynced(imageIn(folderOf(disk.path)), other.path)).rejects.toThrow(/is not on/);
     expect(() => mkdirSync(join(other.path, 'alive'))).not.toThrow();
   } finally {
     await other.remove();
@@ -50,7 +51,7 @@ test('a disk whose owner is killed leaves no loop device or file', async () => {
     console.log((await ScratchDisk.create(64)).path);`;
   const owner = spawn(process.execPath, ['--import=tsx', '--input-type=module', '--eval', script], { cwd: ROOT });
   const folder = folderOf(String((await once(owner.stdout, 'data'))[0]).trim());
-  expect(loopDevicesOf(folder)).toHaveLength(1);
+  expect(loopDevicesOf(imageIn(folder))).toHaveLength(1);
   owner.kill('SIGKILL');
-  await waitFor('the disk to go', () => !existsSync(folder) && loopDevicesOf(folder).length === 0);
+  await waitFor('the disk to go', () => !existsSync(folder) && loopDevicesOf(imageIn(folder)).length === 0);
 });
