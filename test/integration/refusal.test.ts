@@ -144,14 +144,38 @@ test('a stalled app starts when a node that suits it joins', async () => {
   expect(status.placement.smooth).toBe('pi-3');
 });
 
+/** Returns once the API server enforces it. */
+async function forbidDeploymentsOf(app: string, message: string) {
+  const cluster = world.cluster();
+  const [apiVersion, metadata] = ['admissionregistration.k8s.io/v1', { name: app }];
+  const deployments = { apiGroups: ['apps'], apiVersions: ['v1'], operations: ['CREATE'], resources: ['deployments'] };
+  const validations = [{ expression: `!object.metadata.name.startsWith('${app}-')`, message }];
+  await cluster.apply(
+    {
+      apiVersion,
+      kind: 'ValidatingAdmissionPolicy',
+      metadata,
+      spec: { matchConstraints: { resourceRules: [deployments] }, validations },
+    },
+    {
+      apiVersion,
+      kind: 'ValidatingAdmissionPolicyBinding',
+      metadata,
+      spec: { policyName: app, validationActions: ['Deny'] },
+    },
+  );
+  const trial = () => cluster.kubectl('create', 'deployment', `${app}-trial`, '--image=none', '--dry-run=server');
+  await waitFor('the policy', async () => (await trial().catch(String)).includes(message));
+}
+
 test('a child that the API server refuses stalls its app with the reason, and delays no other app', async () => {
   const space = await world.space();
-  const badToleration = (spec) => (spec.operators[1].placement = { tolerations: [{ operator: 'Equal', value: 'x' }] });
-  const stalled = conditionOf(await space.run(pipeline('bad', badToleration)), 'Stalled');
+  await forbidDeploymentsOf('bad', 'this app is not allowed here');
+  const stalled = conditionOf(await space.run(pipeline('bad')), 'Stalled');
   expect(stalled).toMatchObject({
     status: 'True',
     reason: 'ChildRefused',
-    message: expect.stringContaining('tolerations'),
+    message: expect.stringContaining('this app is not allowed here'),
   });
   expect(conditionOf(await space.run(pipeline('good')), 'Stalled').status).toBe('False');
 });

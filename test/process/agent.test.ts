@@ -124,7 +124,7 @@ test('a runtime takes its knobs from the agent, keeps them for a while when that
   const meter = new Meter({ warn() {} });
   let latest = report;
   const link = new AgentLink(
-    { config: { operator: 'detect' }, directory: new Directory('detect'), meter },
+    { config: { operator: 'detect', instance: 'detect' }, directory: new Directory('detect'), meter },
     { url: agent.url, key: 'app', lookup, routesFile: join(agent.directory, 'routes.json'), report: () => latest },
   );
   await waitFor('a lower level', async () => {
@@ -133,6 +133,8 @@ test('a runtime takes its knobs from the agent, keeps them for a while when that
     latest = afterWork({ ...latest, quality }, 0.25, 25, 0.0027 * quality);
     return quality < 5;
   });
+
+  expect(meter.knobs.qualityLevels).toBe(5);
 
   await agent.stop('SIGKILL');
   await link.exchange();

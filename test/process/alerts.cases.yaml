@@ -122,7 +122,7 @@ tests:
       - {series: 'headwater_app_failover_timestamp_seconds{app="bad"}', values: _x40 3000x9 stale}
       - {series: 'headwater_app_failover_timestamp_seconds{app="good"}', values: _x44 3240x1 stale}
     promql_expr_test:
-      - expr: &storage count by (app) (ALERTS{alertname=~"Headwater(DataDropped|DiskLow|FailoverPending)",alertstate="firing"})
+      - expr: &storage count by (app) (ALERTS{alertname=~"HeadwaterDataDropped|HeadwaterDiskLow|HeadwaterFailoverPending",alertstate="firing"})
         eval_time: 45m
         exp_samples: [{labels: '{app="bad"}', value: 3}]
       - {expr: *storage, eval_time: 90m}

@@ -55,7 +55,7 @@ test("a simulation's page charts each sink, marks each move, and lists the incid
     TOPOLOGY,
     '--script',
     INCIDENTS,
-    '--duration=25m',
+    '--duration=35m',
     '--events=50000',
   ]);
   expect(result.migrations.length).toBeGreaterThan(0);
