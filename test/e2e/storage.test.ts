@@ -47,7 +47,9 @@ describe('state and a backlog survive', () => {
 
       await app.edit({ suspend: true });
       await untilCondition('shop', 'Ready', 'Suspended');
-      expect(await podsOf('shop')).toEqual([]);
+      // A pod that has ended is listed until its kubelet has cleaned up after it.
+      const phases = (await podsOf('shop')).map(({ status }) => status.phase);
+      expect(phases.filter((phase) => phase !== 'Succeeded')).toEqual([]);
       const { lab } = space();
       space().defer(() => lab.kubectl('uncordon', 'plant-b-1'));
       await space().kubectl('drain', 'plant-b-1', '--ignore-daemonsets', '--timeout=60s');
