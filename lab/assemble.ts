@@ -1,6 +1,7 @@
 // Builds a lab from nothing: networks, control plane, nodes.
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { QUOTA_PERIOD_ANNOTATION } from '../src/api/names.ts';
 import { controllerManager, etcd, scheduler } from './cluster/components.ts';
 import { writeCredentials, type User } from './cluster/credentials.ts';
 import { STORAGE_CLASS } from './cluster/local-path.ts';
@@ -9,6 +10,7 @@ import { pauseImage } from './image/images.ts';
 import type { Lab } from './lab.ts';
 import { API_PORT, CONTROL_PLANE_ADDRESS } from './layout.ts';
 import { createCgroups } from './node/cgroups.ts';
+import { QUOTA_PERIOD_US } from './node/machine.ts';
 import { tool } from './tools/toolchain.ts';
 
 function users(lab: Lab, tunnelPort: number): User[] {
@@ -54,8 +56,9 @@ export async function assemble(lab: Lab): Promise<void> {
   await Promise.all(lab.machines.map((machine) => machine.start()));
   await lab.load(await pauseImage());
   await lab.untilNodesReady();
+  const metadata = { annotations: { [QUOTA_PERIOD_ANNOTATION]: `${QUOTA_PERIOD_US}us` } };
   for (const { name, podRange } of lab.machines.map(({ node }) => node)) {
-    await lab.kubectl('patch', 'node', name, `--patch=${JSON.stringify({ spec: { podCIDR: podRange } })}`);
+    await lab.kubectl('patch', 'node', name, `--patch=${JSON.stringify({ metadata, spec: { podCIDR: podRange } })}`);
   }
   await lab.apply(STORAGE_CLASS);
 }

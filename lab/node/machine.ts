@@ -22,7 +22,7 @@ import { ProcStat } from './proc-stat.ts';
 export const NODE_TOOLS = ['containerd', 'containerd-shim-runc-v2', 'runc', 'nft', 'kube-proxy', 'kubelet'] as const;
 
 /** Long enough that one event's way through several pods is not throttled, and short beside the scheduler's slot. */
-const QUOTA_PERIOD_US = 40_000;
+export const QUOTA_PERIOD_US = 40_000;
 
 /** How long a node runs on after its pods have ended. The kubelet reports them and removes their volumes then. */
 const HALT_MS = 3000;

@@ -12,6 +12,7 @@ export const TIER_LABEL = `${GROUP}/tier`;
 export const SITE_LABEL = `${GROUP}/site`;
 export const HEADROOM_ANNOTATION = `${GROUP}/headroom-percent`;
 export const SPEED_ANNOTATION = `${GROUP}/speed`;
+export const QUOTA_PERIOD_ANNOTATION = `${GROUP}/cpu-quota-period`;
 export const BANDWIDTH_ANNOTATION = `${GROUP}/wan-bandwidth`;
 export const CORE_PRICE_ANNOTATION = `${GROUP}/price-per-core-hour`;
 export const TRAFFIC_PRICE_ANNOTATION = `${GROUP}/price-per-gigabyte`;

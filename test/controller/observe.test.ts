@@ -93,6 +93,18 @@ test("a link's price is the sum of its uplinks' annotations, and a price that is
   expect(own.nodes.get('c-1').complaints).toEqual([expect.stringContaining('write a plain number')]);
 });
 
+test.each([
+  [undefined, 0.1, 0],
+  ['40ms', 0.04, 0],
+  ['40000us', 0.04, 0],
+  ['40', 0.1, 1],
+  ['0s', 0.1, 1],
+])('a CPU quota period of %s is taken as %d s', (text, seconds, complaints) => {
+  const annotations = text ? { 'headwater.dev/cpu-quota-period': text } : {};
+  const described = describeNode(node('a-1', 'plant-a', { annotations }));
+  expect([described.cpuQuotaPeriodSeconds, described.complaints.length]).toEqual([seconds, complaints]);
+});
+
 test('a pod is charged its private memory, and a released pod, which tells of none, its resident size', () => {
   const report = { counters: {}, outputs: [], inputs: [], residentBytes: 72e6 };
   const bytesOf = (more) => countersOf({ report: { ...report, ...more }, atSeconds: 0 }, String, 0).residentBytes;

@@ -20,7 +20,8 @@ import { A1, CLOUD, LOAD_TOPIC, type Tour, tours } from './model-apps.ts';
 import { runAt } from './plant.ts';
 
 const SINK = 'alarm';
-const MEASURE_SECONDS = 12;
+/** Under a CPU quota, the mean of fewer Poisson arrivals than come in this time varies by more than the target. */
+const MEASURE_SECONDS = 30;
 /** The worst error is taken among those over this. The median leaves none out. */
 const NOTABLE_SECONDS = 0.001;
 

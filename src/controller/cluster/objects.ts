@@ -10,6 +10,7 @@ import {
   INSTANCE_ANNOTATION,
   INTENT_ANNOTATION,
   OPERATOR_LABEL,
+  QUOTA_PERIOD_ANNOTATION,
   SPEED_ANNOTATION,
   TRAFFIC_PRICE_ANNOTATION,
   WATTS_ANNOTATION,
@@ -83,6 +84,7 @@ export const NodeObject = z
       overrides: {
         headroomPercent: annotations[HEADROOM_ANNOTATION],
         speed: annotations[SPEED_ANNOTATION],
+        quotaPeriod: annotations[QUOTA_PERIOD_ANNOTATION],
         bandwidth: annotations[BANDWIDTH_ANNOTATION],
         pricePerCoreHour: annotations[CORE_PRICE_ANNOTATION],
         pricePerGigabyte: annotations[TRAFFIC_PRICE_ANNOTATION],

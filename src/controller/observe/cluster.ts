@@ -16,9 +16,6 @@ const OUTAGE_TAINTS = new Set(['node.kubernetes.io/not-ready', 'node.kubernetes.
 /** However busy other apps keep a link, this share of it is taken to be left. */
 const LEAST_LINK_SHARE = 0.01;
 
-/** The kubelet's default `cpuCFSQuotaPeriod`. */
-const CPU_QUOTA_PERIOD_SECONDS = 0.1;
-
 /** Left free on each node, for the second pod of an edit or an upgrade. */
 const SPARE_PODS = 2;
 
@@ -90,7 +87,7 @@ function topologyNode(
     memoryBytes: object.allocatable.memory,
     reservedCores: reserved.cpuCores + headroomShare * object.allocatable.cpu,
     reservedBytes: reserved.memoryBytes,
-    cpuQuotaPeriodSeconds: CPU_QUOTA_PERIOD_SECONDS,
+    cpuQuotaPeriodSeconds: node.cpuQuotaPeriodSeconds,
     pricePerCoreHour: node.pricePerCoreHour,
     wattsPerCore: node.wattsPerCore,
     labels: Object.fromEntries(Object.entries(labels).filter(([key]) => selected.has(key))),

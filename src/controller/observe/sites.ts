@@ -4,17 +4,21 @@ import {
   DEFAULT_HEADROOM_PERCENT,
   HEADROOM_ANNOTATION,
   MAX_TARIFF,
+  QUOTA_PERIOD_ANNOTATION,
   SPEED_ANNOTATION,
   type Tier,
   TRAFFIC_PRICE_ANNOTATION,
   WATTS_ANNOTATION,
 } from '../../api/names.ts';
 import type { OperatorPlacement } from '../../api/spec.ts';
-import { parseQuantity, Quantity } from '../../api/units.ts';
+import { Duration, parseQuantity, parseSeconds, Quantity } from '../../api/units.ts';
 import { allowedBy, placementRules } from '../../model/rules.ts';
 import type { NodeCondition } from '../../policy/observe/node-monitor.ts';
 import type { NodeObject } from '../cluster/objects.ts';
 import { type Recognition, recognise } from './recognise.ts';
+
+/** The kubelet's default `cpuCFSQuotaPeriod`. */
+const DEFAULT_QUOTA_PERIOD_SECONDS = 0.1;
 
 /** A node, with what its labels and annotations mean. */
 export interface KnownNode extends Recognition, NodeCondition {
@@ -22,6 +26,7 @@ export interface KnownNode extends Recognition, NodeCondition {
   object: NodeObject;
   headroomPercent: number;
   speedOverride: number | undefined;
+  cpuQuotaPeriodSeconds: number;
   wanBitsPerSecondOverride: number | undefined;
   pricePerCoreHour: number | undefined;
   /** For its site's uplink. */
@@ -74,6 +79,15 @@ export class SiteMap {
   }
 }
 
+function amountIn(text: string): number | undefined {
+  const amount = Quantity.safeParse(text.replace(/%$/, ''));
+  return amount.success ? parseQuantity(amount.data) : undefined;
+}
+
+function secondsIn(text: string): number | undefined {
+  return Duration.safeParse(text).success ? parseSeconds(text) : undefined;
+}
+
 export function describeNode(object: NodeObject): KnownNode {
   const { metadata, kernelVersion, providerID, overrides } = object;
   const complaints: string[] = [];
@@ -82,10 +96,11 @@ export function describeNode(object: NodeObject): KnownNode {
     text: string | undefined,
     isValid: (value: number) => boolean,
     wanted: string,
+    parse = amountIn,
   ): number | undefined => {
     if (text === undefined) return undefined;
-    const amount = Quantity.safeParse(text.trim().replace(/%$/, ''));
-    if (amount.success && isValid(parseQuantity(amount.data))) return parseQuantity(amount.data);
+    const value = parse(text.trim());
+    if (value !== undefined && isValid(value)) return value;
     complaints.push(`${annotation}=${JSON.stringify(text.slice(0, 40))} is ignored; write ${wanted}`);
     return undefined;
   };
@@ -103,6 +118,9 @@ export function describeNode(object: NodeObject): KnownNode {
       read(HEADROOM_ANNOTATION, overrides.headroomPercent, (value) => value <= 90, 'a number from 0 to 90') ??
       DEFAULT_HEADROOM_PERCENT,
     speedOverride: read(SPEED_ANNOTATION, overrides.speed, isPositive, 'a number above zero, as in 0.15'),
+    cpuQuotaPeriodSeconds:
+      read(QUOTA_PERIOD_ANNOTATION, overrides.quotaPeriod, isPositive, 'a duration, as in 40ms', secondsIn) ??
+      DEFAULT_QUOTA_PERIOD_SECONDS,
     wanBitsPerSecondOverride: read(BANDWIDTH_ANNOTATION, overrides.bandwidth, isPositive, 'bits a second, as in 20M'),
     pricePerCoreHour: read(CORE_PRICE_ANNOTATION, overrides.pricePerCoreHour, isTariff, 'a plain number, as in 0.03'),
     pricePerGigabyte: read(
