@@ -1,4 +1,5 @@
 // The runtime: the program in each operator's pod.
+import { terminationRequested } from './termination.ts';
 import { once } from 'node:events';
 import { mkdirSync, readFileSync } from 'node:fs';
 import http from 'node:http';
@@ -69,7 +70,7 @@ async function main(): Promise<void> {
   const surroundings = { pod, lookup, credentialsDirectory: path('credentials'), headersDirectory: path('headers') };
   const body = config.salvages === undefined ? await createBody(surroundings) : undefined;
   const operator = body ? new Operator(pod, body, claim ?? path('data')) : salvageOf(pod, claim);
-  for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => operator.terminate());
+  void terminationRequested.then(() => operator.terminate());
 
   const health = {
     metrics: operatorMetrics(

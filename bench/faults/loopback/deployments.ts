@@ -100,7 +100,8 @@ export class Deployments {
     if (!pod.on.isOn || this.stopping.has(pod.on)) return;
     const isDeleted = pod.route.terminating && this.isReachable(pod.on);
     if (isDeleted && !pod.isRunning) this.remove(pod);
-    else if (isDeleted && !this.#signalled.has(pod)) {
+    else if (isDeleted && pod.report && !this.#signalled.has(pod)) {
+      // It waits for a report: SIGTERM would kill a process that Node is still loading, but not a container's first.
       this.#signalled.add(pod);
       void pod.end('SIGTERM');
     } else if (!pod.isRunning && !this.#signalled.has(pod)) pod.start();

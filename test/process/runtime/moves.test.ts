@@ -1,3 +1,6 @@
+import { execFileSync } from 'node:child_process';
+import { open, rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { chain, COUNTER, expectCounting, until, useLoopback } from '../../support/pipeline.ts';
 
@@ -60,6 +63,29 @@ test('each operator is killed in turn with its agent away, and the count stays e
   const distinct = [...new Map(out.events.map(({ id, data }) => [id, data])).values()];
   expectCounting(distinct.map(({ seq }) => seq));
   expectCounting(distinct.map(({ count }) => count));
+});
+
+test('a pod that is deleted while it starts again hands its state over, and then exits', async () => {
+  const out = await local.collector();
+  const pipeline = await local.pipeline(counting(generator, out.sink));
+  await out.untilEvents(100);
+  const old = pipeline.pod('count');
+  await old.end('SIGKILL');
+  // A pipe in place of a file that it reads early holds the start until the signal has come.
+  const file = join(old.data, 'addresses.json');
+  execFileSync('mkfifo', [file]);
+  old.start();
+  const pipe = await open(file, 'w');
+
+  const deleted = pipeline.delete(old);
+  await Promise.all([rm(file), pipe.close()]);
+  const replacement = pipeline.add('count');
+  await deleted;
+
+  await pipeline.untilActive(replacement);
+  expect(replacement.report.origin).toBe('HandOver');
+  await out.untilEvents(out.events.length + 200);
+  expectCounting([...new Map(out.events.map(({ id, data }) => [id, data.count])).values()]);
 });
 
 test('code that does not load never takes over, new code keeps the state, and a new stateVersion clears it', async () => {
