@@ -61,7 +61,10 @@ export class LocalBroker {
   }
 
   async client(options: IClientOptions = {}): Promise<MqttClient> {
-    const client = await mqtt.connectAsync(this.url, { reconnectPeriod: 100, log: () => undefined, ...options });
+    // Told that it may retry, a client that never reconnects would wait for ever after a broker's clean hang-up.
+    const retries = options.reconnectPeriod !== 0;
+    const settings = { reconnectPeriod: 100, log: (): void => undefined, ...options };
+    const client = await mqtt.connectAsync(this.url, settings, retries);
     client.on('error', () => undefined);
     if (client.stream instanceof Socket) client.stream.setNoDelay();
     this.#clients.push(client);
