@@ -82,7 +82,12 @@ describe('a stateful pipeline from a plant to its alarm and to the cloud', () =>
   async function underLoad(faults: () => Promise<void>) {
     const first = sent;
     const [alarmsBefore, archivedBefore] = [alarms.length, archive.events.length];
-    const timer = setInterval(publish, 1e3 / MESSAGES_PER_SECOND);
+    // A busy machine drops a timer's ticks, so the clock says how many messages are due.
+    const beganMs = performance.now();
+    const catchUp = () => {
+      while (sent - first < ((performance.now() - beganMs) * MESSAGES_PER_SECOND) / 1e3) publish();
+    };
+    const timer = setInterval(catchUp, 1e3 / MESSAGES_PER_SECOND);
     try {
       await untilMoreAlarms();
       await faults();
@@ -219,7 +224,7 @@ describe('a stateful pipeline from a plant to its alarm and to the cloud', () =>
       const metrics = await metricsOf(count);
       const links = space().lab.links('plant-a');
       await Promise.all(links.map((link) => link.cut()));
-      const cut = sleep(90_000);
+      const [cut, sentAtCut] = [sleep(90_000), sent];
       await untilMoreAlarms();
       const archivedAtCut = archive.events.length;
       await space().kill(count);
@@ -230,7 +235,9 @@ describe('a stateful pipeline from a plant to its alarm and to the cloud', () =>
       await cut;
       await untilMoreAlarms();
       expect(archive.events).toHaveLength(archivedAtCut);
-      expect((await metrics()).get(`headwater_stream_spooled_events${TO_ARCHIVE}`)).toBeGreaterThan(5000);
+      const sinceCut = alarms.at(-1).seq - sentAtCut;
+      expect(sinceCut).toBeGreaterThan(5000);
+      expect((await metrics()).get(`headwater_stream_spooled_events${TO_ARCHIVE}`)).toBeGreaterThanOrEqual(sinceCut);
 
       await Promise.all(links.map((link) => link.heal()));
       for (const watchUntil = Date.now() + 60_000; Date.now() < watchUntil;) await untilMoreAlarms();
@@ -241,7 +248,13 @@ describe('a stateful pipeline from a plant to its alarm and to the cloud', () =>
   }, 400_000);
 
   test('a forced deletion costs the state, and an Event says so', async () => {
-    const [pod] = await podsOf('count');
+    const [[pod], [sensor]] = await Promise.all([podsOf('count'), podsOf('sensor')]);
+    // What is not yet acknowledged would be sent again, and the new pod would count that first.
+    const metrics = await metricsOf(sensor);
+    await until(
+      'the last acknowledgement',
+      async () => (await metrics()).get('headwater_stream_spooled_events{to="count",carries="Output"}') === 0,
+    );
     await space().kill(pod, { signal: 'SIGSTOP' });
     await space().kubectl('delete', 'pod', pod.metadata.name, '--force', '--grace-period=0');
     publish();
