@@ -5,6 +5,9 @@ import { TOKENS } from './text.ts';
 /** Numbers that may be beyond a double: 16 digits or more, or an exponent of three. It can match inside a string. */
 const LONG_NUMBERS = /(?<![\w."-])-?(?:[\d.]{16,}(?:[eE][-+]?\d+)?|[\d.]{1,15}[eE][-+]?\d{3,})/g;
 
+/** Matches wherever `LONG_NUMBERS` can. With no quantifier V8 skips through the text, five to ten times as fast. */
+const MAY_BE_LONG = new RegExp(`${'[\\d.]'.repeat(16)}|[\\d.][eE][-+\\d]\\d\\d`);
+
 /** Starts a string that stands for a number while JSON is parsed or written. It is random, so no data holds it. */
 const MARK = `#${Math.random().toString(36).slice(2)}${Math.random().toString(36).slice(2)}:`;
 const MARKED = new RegExp(`"${MARK}([^"]+)"`, 'g');
@@ -137,6 +140,7 @@ export function isExact(json: string): boolean {
 
 /** The doubles that would be written back with other digits, or that stand for several whole numbers. */
 function inexactValues(json: string): Set<number> | undefined {
+  if (!MAY_BE_LONG.test(json)) return undefined;
   let values: Set<number> | undefined;
   for (const token of json.match(LONG_NUMBERS) ?? []) {
     const value = Number(token);

@@ -17,6 +17,9 @@ test.each([
   ['cloned', `{"a":${A}}`, (data) => JSON.parse(JSON.stringify(data)), `{"a":${A}}`],
   ['a long fraction', '{"pi":3.14159265358979323846}', ({ pi }) => [pi], '[3.14159265358979323846]'],
   ['beyond the range of a double', '{"a":1e400,"b":1e-400}', (data) => data, '{"a":1e400,"b":1e-400}'],
+  ['with only a plain exponent', '[1e400]', (data) => data, '[1e400]'],
+  ['with only a signed exponent', '[1.5E+400]', (data) => data, '[1.5E+400]'],
+  ['of just 16 digits', '[9007199254740993]', (data) => data, '[9007199254740993]'],
   ['beside its twin', `{"a":${A},"b":${B}}`, ({ a, b }) => ({ b, a }), `{"b":${B},"a":${A}}`],
   ['in an array of twins', `{"ids":[${A},${B},${C}]}`, (data) => ({ ...data }), `{"ids":[${A},${B},${C}]}`],
   [
