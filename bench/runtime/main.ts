@@ -1,8 +1,9 @@
-// npm run bench -- runtime [--seconds N] [--rounds N] [--moves N] [--only PART,...]
+// npm run bench -- runtime [--seconds N] [--rounds N] [--moves N] [--sync MODE] [--only PART,...]
 import { parseArgs } from 'node:util';
 import { run as runCommand } from '../../lab/system/run.ts';
 import { tool } from '../../lab/tools/toolchain.ts';
 import { bundle } from '../../scripts/bundle.ts';
+import { DEFAULT_SYNC, SyncMode } from '../../src/api/spec.ts';
 import { significant } from '../../src/api/units.ts';
 import { InputError } from '../../src/cli/errors.ts';
 import { formatTable } from '../../src/cli/table.ts';
@@ -106,6 +107,7 @@ export const run: Benchmark = async (args) => {
     seconds: { type: 'string', default: '10' },
     rounds: { type: 'string', default: '5' },
     moves: { type: 'string', default: '50' },
+    sync: { type: 'string', default: DEFAULT_SYNC },
     only: { type: 'string', default: [...PARTS.keys()].join() },
   } as const;
   const { values } = parseArgs({ args, options });
@@ -116,9 +118,11 @@ export const run: Benchmark = async (args) => {
   };
   const chosen = values.only.split(',');
   if (chosen.some((name) => !PARTS.has(name))) throw new InputError(`--only takes some of ${options.only.default}`);
+  const sync = SyncMode.safeParse(values.sync).data;
+  if (!sync) throw new InputError(`--sync takes one of ${SyncMode.options.join()}`);
   if (process.platform !== 'linux') throw new InputError('this benchmark reads /proc, so it needs Linux');
   await bundle();
-  const settings = { node: await tool('node24'), seconds };
+  const settings = { node: await tool('node24'), seconds, sync };
   const figures: Findings['figures'] = {};
   const usages: [string, Usage][] = [];
   for (const [name, measure] of PARTS) {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LocalPipeline, type SpecInput } from '../../lab/pipeline/pipeline.ts';
 import type { PodOptions } from '../../lab/pipeline/pod.ts';
+import type { SyncMode } from '../../src/api/spec.ts';
 import { sum } from '../../src/model/estimators.ts';
 import { cpuSeconds, peakResidentMiB } from '../support/process.ts';
 
@@ -15,6 +16,7 @@ export interface Settings {
   /** The Node that runs everything that is measured. */
   node: string;
   seconds: number;
+  sync: SyncMode;
 }
 
 export interface Usage {
@@ -51,14 +53,14 @@ export async function usageOf(
 
 /** Runs the operators in a line for as long as `use` takes. */
 export async function withChain<T>(
-  { node }: Settings,
+  { node, sync }: Settings,
   operators: SpecInput['operators'],
   use: (pipeline: LocalPipeline) => Promise<T>,
   options?: Record<string, PodOptions>,
 ): Promise<T> {
   const names = operators.map(({ name }) => name);
   const streams = names.slice(1).map((to, index) => ({ from: names[index] ?? '', to, buffer: { maxBytes: '16Mi' } }));
-  const pipeline = new LocalPipeline({ operators, streams }, node);
+  const pipeline = new LocalPipeline({ operators, streams, storage: { sync } }, node);
   try {
     await pipeline.start(options);
     return await use(pipeline);
