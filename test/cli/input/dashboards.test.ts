@@ -258,3 +258,20 @@ test("a spreadsheet's rows of units and totals around InfluxDB's export are no d
     warnings: [expect.stringContaining(':6: is not data')],
   });
 });
+
+const influxQl = (values?: unknown[], name = 'press') => [
+  'name,time,mean',
+  ...rows(({ unix, value }) => `${name},${unix}000000000,${value}`, values),
+];
+
+test('a row of totals under Unix times is no data, but a measurement may be named total', () => {
+  expect(read([...influxQl(), 'Total,5162626800000000000,3000'])).toEqual({
+    points: POINTS,
+    warnings: [expect.stringContaining(':5: is not data')],
+  });
+  expect(read(influxQl(VALUES, 'total'))).toEqual(CLEAN);
+});
+
+test('a first row with a Unix time and a spoilt value is not taken for the header', () => {
+  expect(() => read(influxQl(['about 500', 1500, 1000]))).toThrow('load.csv:2: "about 500" is not a number');
+});

@@ -2,7 +2,7 @@
 import { InputError } from '../../errors.ts';
 import { isNumber } from './numbers.ts';
 import type { Row } from './rows.ts';
-import { isDateOrClock, isTime, isTimeHeading } from './times.ts';
+import { isDateOrClock, isTime, isTimeHeading, isUnixTime } from './times.ts';
 
 export interface Table {
   file: string;
@@ -30,6 +30,7 @@ export function cellsOf({ rows }: Table, column: number): string[] {
 }
 
 const isFigure = (cell: string): boolean => isNumber(cell) || isTime(cell);
+const isTimestamp = (cell: string): boolean => isDateOrClock(cell) || isUnixTime(cell);
 const figuresIn = ({ cells }: Row): number => cells.filter((cell) => cell !== '' && isFigure(cell)).length;
 
 export function tableOf(file: string, written: Row[]): Table {
@@ -55,14 +56,23 @@ export function tableOf(file: string, written: Row[]): Table {
   const above = all.slice(0, first);
   const header = above.findLast((row) => row.cells.some(isValueHeading)) ?? above.at(-1);
   const isTotal = ({ cells }: Row): boolean =>
-    /^(totals?|sum|mean|average)\b/i.test(cells[0] ?? '') && !cells.some(isDateOrClock);
-  const isDated = typical.cells.some(isDateOrClock);
+    /^(totals?|sum|mean|average)\b/i.test(cells[0] ?? '') &&
+    !cells.some(isDateOrClock) &&
+    !isStampedLike(typical, cells);
+  const isDated = typical.cells.some(isTimestamp);
   const last = all.findLastIndex((row) => (isData(row) && !(isDated && isTotal(row))) || startsWithFigure(row));
   return { file, ...joinBlocks(header?.cells ?? [], all.slice(first, last + 1)), footer: all[last + 1] };
 }
 
 function isHeader(row: Row | undefined, timeHeading: string | undefined): boolean {
   return row !== undefined && timeHeading !== undefined && row.cells.includes(timeHeading) && figuresIn(row) === 0;
+}
+
+/** Whether the cells have a timestamp where `typical` has its own, and of the same length. A sum of Unix times is longer. */
+function isStampedLike(typical: Row, cells: string[]): boolean {
+  const column = typical.cells.findIndex(typical.cells.some(isDateOrClock) ? isDateOrClock : isUnixTime);
+  const cell = cells[column] ?? '';
+  return cell.length === typical.cells[column]?.length && isTimestamp(cell);
 }
 
 /**
@@ -75,14 +85,12 @@ function shapeOf(typical: Row): (row: Row) => boolean {
     column,
     fits: isDateOrClock(cell) ? isFigure : (other: string) => isMissing(other) || isNumber(other),
   }));
-  const [timeColumn = -1, time = ''] = columns.find(([, cell]) => isDateOrClock(cell)) ?? [];
   const hasLabels = typical.cells.some((cell) => cell !== '' && !isFigure(cell));
   const isOtherSeries = (cells: string[]): boolean =>
     hasLabels &&
     cells.length === typical.cells.length &&
-    cells[timeColumn]?.length === time.length &&
     cells.every((cell, column) => cell !== '' || typical.cells[column] === '') &&
-    isDateOrClock(cells[timeColumn]);
+    isStampedLike(typical, cells);
   return ({ cells }) =>
     (tests.every(({ column, fits }) => fits(cells[column] ?? '')) &&
       tests.some(({ column }) => isFigure(cells[column] ?? ''))) ||
