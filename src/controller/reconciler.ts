@@ -3,8 +3,10 @@
 import { checkSpec } from '../api/check.ts';
 import { ABANDONED_LABEL } from '../api/names.ts';
 import type { StreamAppStatus } from '../api/status.ts';
+import type { TaskPod } from '../graph/compile.ts';
 import { diffGraphs } from '../graph/diff.ts';
 import { CLAIMS, PODS } from '../kube/resource.ts';
+import type { OperatorReport } from '../protocol/operator.ts';
 import { keepOnly } from './agents/routes.ts';
 import type { App } from './app.ts';
 import { graphOf, loadAccepted } from './children/accepted.ts';
@@ -14,7 +16,7 @@ import { ChildRefused } from './children/writer.ts';
 import { nowSeconds } from './clock.ts';
 import type { AppObject } from './cluster/objects.ts';
 import { type Desired, desiredState, routesOf } from './desired.ts';
-import { hazardNotices, removalNotices } from './edit/notices.ts';
+import { hazardNotices, kindChangeNotices, removalNotices } from './edit/notices.ts';
 import { instancesOf, rolloutsOf } from './observe/observe.ts';
 import { type Resolution, type ResolverParts, type Running, SpecResolver } from './resolver.ts';
 import { type StatusInputs, withDecision, withFindings } from './status/compose.ts';
@@ -115,11 +117,13 @@ export class Reconciler {
     if (before.accepted?.generation === accepted.generation) return;
     app.events.add(...hazardNotices(accepted.spec));
     if (!before.accepted) return;
-    for (const pod of diffGraphs(graphOf(before.accepted), graphOf(accepted)).removed) {
-      const hasRun = this.#parts.world.view.pods.of(app.ref).some(({ hasStarted }) => hasStarted);
-      if (hasRun) app.events.add(...removalNotices(pod, app.history.lastActive(pod.task.instance)?.report));
-      app.history.disinherit(pod.name);
+    const { removed, kept } = diffGraphs(graphOf(before.accepted), graphOf(accepted));
+    if (this.#parts.world.view.pods.of(app.ref).some(({ hasStarted }) => hasStarted)) {
+      const reportOf = ({ task }: TaskPod): OperatorReport | undefined => app.history.lastActive(task.instance)?.report;
+      app.events.add(...removed.flatMap((pod) => removalNotices(pod, reportOf(pod))));
+      app.events.add(...kept.flatMap((pod) => kindChangeNotices(pod.before, pod.after, reportOf(pod.before))));
     }
+    for (const { name } of removed) app.history.disinherit(name);
     // Before the edit is stored: after that, no later leader could tell what it had removed.
     await this.#reporter.announceLosses(app);
   }

@@ -4,6 +4,8 @@ import type { PhysicalGraph, TaskPod } from './compile.ts';
 export interface GraphDiff {
   readonly added: readonly TaskPod[];
   readonly removed: readonly TaskPod[];
+  /** The pods of both graphs. */
+  readonly kept: readonly { before: TaskPod; after: TaskPod }[];
   /**
    * The instances whose inputs must be empty when the streams switch. An event that waited there would go on by the new
    * streams, and so skip an operator that both graphs lead it through, or pass one twice.
@@ -12,11 +14,13 @@ export interface GraphDiff {
 }
 
 export function diffGraphs(before: PhysicalGraph, after: PhysicalGraph): GraphDiff {
-  const missingFrom = (graph: PhysicalGraph, { task }: TaskPod): boolean =>
-    !graph.pods.some((pod) => pod.task.instance === task.instance);
+  const matchesIn = (graph: PhysicalGraph, { task }: TaskPod): TaskPod[] =>
+    graph.pods.filter((pod) => pod.task.instance === task.instance);
+  const missingFrom = (graph: PhysicalGraph, pod: TaskPod): boolean => matchesIn(graph, pod).length === 0;
   return {
     added: after.pods.filter((pod) => missingFrom(before, pod)),
     removed: before.pods.filter((pod) => missingFrom(after, pod)),
+    kept: before.pods.flatMap((pod) => matchesIn(after, pod).map((match) => ({ before: pod, after: match }))),
     reordered: reorderedInstances(reachOf(before), reachOf(after)),
   };
 }

@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { graphOf } from '../../src/controller/children/accepted.ts';
 import { advanceRemoval } from '../../src/controller/children/removal.ts';
-import { removalNotices } from '../../src/controller/edit/notices.ts';
+import { kindChangeNotices, removalNotices } from '../../src/controller/edit/notices.ts';
 import { advanceEdit, switchingNote, unswitched } from '../../src/controller/edit/staging.ts';
 import { advanceSuspension } from '../../src/controller/edit/suspend.ts';
 import { diffGraphs } from '../../src/graph/diff.ts';
@@ -118,6 +118,20 @@ test('removing a function tells how much state went with it, if any did', () => 
   ]);
   expect(messages(undefined)).toEqual(['"a" was removed, and any state that it had with it']);
   expect(messages(reportOf('a'))).toEqual([]);
+});
+
+test('an operator that changes its kind tells of the state or the session that it gives up', () => {
+  const [, pod] = graph('in a out').pods;
+  const as = (body) => ({ ...pod, task: { ...pod.task, operator: { name: 'a', ...body } } });
+  const [mqtt, http, container] = [{ source: { mqtt: {} } }, { source: { http: {} } }, { container: {} }].map(as);
+  const held = reportOf('a', { stateBytes: 90, stateKeys: 3 });
+  const told = (...change) => kindChangeNotices(...change).map(({ reason, message }) => `${reason}: ${message}`);
+
+  expect(told(pod, container, held)).toEqual([
+    'StateDiscarded: "a" is no longer a function, and gives up its 3 keys of state',
+  ]);
+  expect(told(mqtt, http, held)).toEqual([expect.stringContaining('SessionLeft: "a" is no longer an MQTT source')]);
+  expect([told(pod, pod, held), told(mqtt, mqtt, held), told(pod, container, reportOf('a'))].flat()).toEqual([]);
 });
 
 describe('a removed operator', () => {

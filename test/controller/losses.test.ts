@@ -27,7 +27,15 @@ test('what a pod lost while it was cut off is told, though it has restarted sinc
 test('events that an operator fails on are lost only if no stream carries its errors', () => {
   const report = reportOf('a', { counters: { failed: 2, shed: 0 } });
   expect(counts(undefined, report)).toEqual([['EventsFailed', 2]]);
-  expect(lossesSince(undefined, report, { ...context, hasErrorStream: true })).toEqual([]);
+  const routed = { ...report, outputs: [{ ...spool('log', 0), carries: 'Errors' }] };
+  expect(lossesSince(undefined, routed, { ...context, hasErrorStream: true })).toEqual([]);
+});
+
+test('a stream of errors that a cut-off pod has not heard of does not hide what it failed on', () => {
+  const report = reportOf('a', { counters: { failed: 2, shed: 0 }, outputs: [spool('out', 0)] });
+  const edited = { ...context, hasErrorStream: true };
+  expect(lossesSince(undefined, report, edited)).toMatchObject([{ reason: 'EventsFailed', count: 2 }]);
+  expect(lossesSince(undefined, { ...report, phase: 'Retired', outputs: [] }, edited)).toEqual([]);
 });
 
 test('the first loss is told at once, and later ones are added up for a minute', () => {

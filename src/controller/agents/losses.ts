@@ -49,8 +49,10 @@ export function lossesSince(
   report: OperatorReport,
   context: LossContext,
 ): CountedLoss[] {
+  // A pod that has been cut off has not heard of a stream that was added meanwhile, so its own report decides too.
+  const isRouted = report.phase !== 'Active' || report.outputs.some(({ carries }) => carries === 'Errors');
   return untoldLosses(before, report)
-    .filter(({ cause }) => cause !== 'failed' || !context.hasErrorStream)
+    .filter(({ cause }) => cause !== 'failed' || !(context.hasErrorStream && isRouted))
     .map((loss) => counted(loss, context.nameOf(report.instance), context));
 }
 

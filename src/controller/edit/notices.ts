@@ -1,4 +1,4 @@
-// The Events for what an edit gives up when it removes an operator, and for what it puts at risk.
+// The Events for what an edit gives up when it removes an operator or changes its kind, and for what it puts at risk.
 import { mqttHazards } from '../../api/check/mqtt.ts';
 import { formatProblem } from '../../api/problem.ts';
 import type { StreamAppSpec } from '../../api/spec.ts';
@@ -9,14 +9,28 @@ import { stateSizeOf } from '../agents/history.ts';
 
 const HINT = 'to rename an operator and keep that, use renamedFrom';
 
+const warning = (reason: string, message: string): Notice[] => [{ type: 'Warning', reason, message }];
+
+const stateOf = (report: OperatorReport | undefined): string =>
+  report ? `its ${stateSizeOf(report)}` : 'any state that it had';
+
 /** `report` is the last from its active pod, if this leader has heard one. */
 export function removalNotices({ name, task: { operator } }: TaskPod, report: OperatorReport | undefined): Notice[] {
-  const warning = (reason: string, message: string): Notice[] => [{ type: 'Warning', reason, message }];
   if (operator.source?.mqtt)
     return warning('SessionLeft', `"${name}" was removed, so what its broker queues for it is no longer read; ${HINT}`);
   if (!operator.function || report?.stateBytes === 0) return [];
-  const state = report ? `its ${stateSizeOf(report)}` : 'any state that it had';
-  return warning('StateDiscarded', `"${name}" was removed, and ${state} with it; ${HINT}`);
+  return warning('StateDiscarded', `"${name}" was removed, and ${stateOf(report)} with it; ${HINT}`);
+}
+
+/** An operator that keeps its name and changes its kind keeps its log, but nothing reads its session or state any more. */
+export function kindChangeNotices(before: TaskPod, after: TaskPod, report: OperatorReport | undefined): Notice[] {
+  const [was, is] = [before.task.operator, after.task.operator];
+  if (was.source?.mqtt && !is.source?.mqtt) {
+    const message = `"${after.name}" is no longer an MQTT source, so what its broker queues for it is no longer read`;
+    return warning('SessionLeft', message);
+  }
+  if (!was.function || is.function || report?.stateBytes === 0) return [];
+  return warning('StateDiscarded', `"${after.name}" is no longer a function, and gives up ${stateOf(report)}`);
 }
 
 /** `kubectl apply` shows none of the warnings that `headwater validate` gives, so the gravest become Events. */
@@ -24,5 +38,5 @@ export function hazardNotices(spec: StreamAppSpec): Notice[] {
   const message = mqttHazards(spec)
     .map((problem) => `spec.${formatProblem(problem)}`)
     .join('; ');
-  return message ? [{ type: 'Warning', reason: 'SpecWarning', message }] : [];
+  return message ? warning('SpecWarning', message) : [];
 }
