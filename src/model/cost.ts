@@ -1,6 +1,6 @@
 // The cost of a placement, which is the last criterion of its `Standing`: a term for each operator and for each stream,
 // summed. `evaluate`, the incremental `State`, the marginal costs of MCTS and the exact program all take their terms from
-// here, so they cannot disagree on what is being minimised.
+// here, so they cannot disagree on what is being minimised. The monthly bill that users see is summed in `evaluate.ts`.
 import type { PlacementObjective } from '../api/spec.ts';
 import type { Cluster, ClusterNode, Link } from './cluster.ts';
 import { bitsPerSecond, type Flow } from './flow.ts';

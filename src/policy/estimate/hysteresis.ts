@@ -1,5 +1,6 @@
 // Hysteresis by load margins. The load varies about its mean, and latency rises steeply near saturation, so a placement
 // is judged above the mean, and a new one is sought higher still. Noise then cannot send an operator back and forth.
+// The least gain that is worth a move is in `decide/cost-benefit.ts`.
 import { valueOf } from '../../model/estimators.ts';
 import { DEFAULT_SOURCE } from '../../model/pipeline.ts';
 import type { PlacementProblem } from '../../model/problem.ts';

@@ -1,4 +1,5 @@
 // The failover timer: when a silent node is given up, so that its operators start elsewhere without their logs.
+// The wait is `spec.failover.after`, whose default is in `api/spec.ts`.
 // `NodeMonitor` dates the silence; docs/decisions.md gives the rules in words.
 import { failoverAfterSeconds } from '../../api/spec.ts';
 import { findNode } from '../../model/cluster.ts';

@@ -8,3 +8,17 @@ export interface FencingToken {
   line: string;
   epoch: number;
 }
+
+/**
+ * Why a sender with this token is refused, if it is, given the latest that the receiver has seen. A new line starts from
+ * the API server's clock, which may have been set back, so one with a lower epoch is let in if the routes vouch for it.
+ */
+export function whyFenced(
+  token: FencingToken,
+  known: FencingToken | undefined,
+  isVouchedFor: boolean,
+): string | undefined {
+  if (!known || token.epoch > known.epoch) return undefined;
+  if (token.line === known.line) return token.epoch === known.epoch ? undefined : 'its epoch is over';
+  return isVouchedFor ? undefined : 'another line has taken its place';
+}

@@ -5,6 +5,7 @@ import type { Log } from '../log/log.ts';
 import type { Pod } from '../pod.ts';
 import type { StreamContext } from '../task-context.ts';
 import type { Channel } from './channel.ts';
+import { whyFenced } from './fencing.ts';
 import { Inlet } from './inlet.ts';
 import type { MessageOf } from './messages.ts';
 
@@ -91,11 +92,9 @@ export class Inbox {
     if (directory.isGone(pod)) return 'its pod has been given up for lost';
     const inlet = this.#inlets.get(stream);
     const known = inlet?.fencingToken ?? this.#log.committed.inputs.get(stream)?.position;
-    if (!known || epoch > known.epoch) return undefined;
-    if (line === known.line) return epoch === known.epoch ? undefined : 'its epoch is over';
-    // A new line starts from the API server's clock, which may have been set back, so the routes must vouch for it.
-    // They cannot while another pod is sending: that one may be newer than they are.
+    // The routes cannot vouch for a pod while another is sending: that one may be newer than they are.
     const isOnlyPod = directory.podsOf(pod.instance).every(({ name }) => name === pod.name);
-    return isOnlyPod && directory.find(pod.name) && !inlet?.sender ? undefined : 'another line has taken its place';
+    const isVouchedFor = isOnlyPod && directory.find(pod.name) !== undefined && !inlet?.sender;
+    return whyFenced({ line, epoch }, known, isVouchedFor);
   }
 }
