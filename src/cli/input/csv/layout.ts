@@ -55,10 +55,9 @@ export function tableOf(file: string, written: Row[]): Table {
 
   const above = all.slice(0, first);
   const header = above.findLast((row) => row.cells.some(isValueHeading)) ?? above.at(-1);
+  const isStamped = stampOf(typical);
   const isTotal = ({ cells }: Row): boolean =>
-    /^(totals?|sum|mean|average)\b/i.test(cells[0] ?? '') &&
-    !cells.some(isDateOrClock) &&
-    !isStampedLike(typical, cells);
+    /^(totals?|sum|mean|average)\b/i.test(cells[0] ?? '') && !cells.some(isDateOrClock) && !isStamped(cells);
   const isDated = typical.cells.some(isTimestamp);
   const last = all.findLastIndex((row) => (isData(row) && !(isDated && isTotal(row))) || startsWithFigure(row));
   return { file, ...joinBlocks(header?.cells ?? [], all.slice(first, last + 1)), footer: all[last + 1] };
@@ -68,11 +67,11 @@ function isHeader(row: Row | undefined, timeHeading: string | undefined): boolea
   return row !== undefined && timeHeading !== undefined && row.cells.includes(timeHeading) && figuresIn(row) === 0;
 }
 
-/** Whether the cells have a timestamp where `typical` has its own, and of the same length. A sum of Unix times is longer. */
-function isStampedLike(typical: Row, cells: string[]): boolean {
+/** A test for cells with a timestamp where `typical` has its own, and of the same length. A sum of Unix times is longer. */
+function stampOf(typical: Row): (cells: string[]) => boolean {
   const column = typical.cells.findIndex(typical.cells.some(isDateOrClock) ? isDateOrClock : isUnixTime);
-  const cell = cells[column] ?? '';
-  return cell.length === typical.cells[column]?.length && isTimestamp(cell);
+  const length = typical.cells[column]?.length;
+  return ({ [column]: cell = '' }) => cell.length === length && isTimestamp(cell);
 }
 
 /**
@@ -85,12 +84,13 @@ function shapeOf(typical: Row): (row: Row) => boolean {
     column,
     fits: isDateOrClock(cell) ? isFigure : (other: string) => isMissing(other) || isNumber(other),
   }));
+  const isStamped = stampOf(typical);
   const hasLabels = typical.cells.some((cell) => cell !== '' && !isFigure(cell));
   const isOtherSeries = (cells: string[]): boolean =>
     hasLabels &&
     cells.length === typical.cells.length &&
     cells.every((cell, column) => cell !== '' || typical.cells[column] === '') &&
-    isStampedLike(typical, cells);
+    isStamped(cells);
   return ({ cells }) =>
     (tests.every(({ column, fits }) => fits(cells[column] ?? '')) &&
       tests.some(({ column }) => isFigure(cells[column] ?? ''))) ||
