@@ -11,11 +11,12 @@ import { pipeline } from '../support/apps.ts';
 import { headwater } from '../support/cli.ts';
 import { useCluster } from '../support/cluster.ts';
 import { node, Space } from '../support/controller.ts';
-import { startPod } from '../support/pods.ts';
+import { operatorReport, startPod } from '../support/pods.ts';
 
 const cluster = useCluster();
 let controller;
 let proxy;
+let tokens;
 afterAll(() => (proxy?.stop(), controller?.stop('SIGKILL')));
 
 function factsBy(kubeconfig) {
@@ -58,7 +59,7 @@ test("it reads the chart's values, and the agents' measurements through the lead
   controller = await LocalController.start(cluster(), ['--min-free-disk-percent=30']);
   proxy = await startApiProxy(cluster().kubeconfig, controller.ports.live);
   const kubeconfig = await proxy.kubeconfig();
-  const [cloud, pi] = await Promise.all(['cloud-1', 'pi-1'].map((name) => agentToken(cluster(), name)));
+  tokens = await Promise.all(['cloud-1', 'pi-1'].map((name) => agentToken(cluster(), name)));
   const facts = await waitFor('both agents to be heard', async () => {
     const report = (offsetSeconds, freeBytes, links) => ({
       clockSeconds: Date.now() / 1000 + offsetSeconds,
@@ -66,8 +67,8 @@ test("it reads the chart's values, and the agents' measurements through the lead
       links,
       operators: [],
     });
-    await controller.report(cloud, report(0, 9e9, [{ peer: 'pi-1', isReturn: true }]));
-    await controller.report(pi, report(-3 * 86_400, 2e9, [{ peer: 'cloud-1' }]));
+    await controller.report(tokens[0], report(0, 9e9, [{ peer: 'pi-1', isReturn: true }]));
+    await controller.report(tokens[1], report(-3 * 86_400, 2e9, [{ peer: 'cloud-1' }]));
     const read = await factsBy(kubeconfig);
     return read.live.value.agents[1].probes[0].unansweredSeconds > 0 && read;
   });
@@ -84,23 +85,44 @@ test("it reads the chart's values, and the agents' measurements through the lead
     { name: 'pi-1', detail: expect.stringContaining('20% free') },
   ]);
   expect(objectsOf(diagnosis, 'StorageClassMissing')).toMatchObject([{ detail: 'fast' }]);
+  expect(await (await controller.fetch('/metrics')).text()).toMatch(
+    /^headwater_node_clock_offset_seconds{node="pi-1"} -259\d{3}\b/m,
+  );
   expect(proxy.requests.filter((path) => path.includes('secrets'))).toEqual([]);
 });
 
-test('it names the node that a rotation of the key waits for', async () => {
+test('it finds a stream that is not connected, and the node that a rotation of the key waits for', async () => {
   const space = new Space(cluster().kubeconfig, 'default');
   await space.run(pipeline('press'));
   await waitFor(
     'its Deployments',
     async () => (await space.read('/apis/apps/v1/namespaces/default/deployments')).items.length === 3,
   );
-  await startPod(space, 'press-sensors');
-  await cluster().kubectl('delete', 'secret', 'headwater-master-key', `--namespace=${SYSTEM_NAMESPACE}`);
+  const [sender, receiver] = await Promise.all([
+    startPod(space, 'press-sensors'),
+    startPod(space, 'press-smooth', { node: 'cloud-1' }),
+  ]);
   const kubeconfig = await proxy.kubeconfig();
+  const outputs = [{ to: 'smooth', carries: 'Output', events: 1, spooledBytes: 100, connected: false }];
+  const links = await waitFor('both pods to be heard', async () => {
+    await controller.report(tokens[0], { links: [], operators: [operatorReport(receiver)] });
+    await controller.report(tokens[1], { links: [], operators: [operatorReport(sender, { outputs })] });
+    return objectsOf(diagnose(await factsBy(kubeconfig)), 'StreamDisconnected');
+  });
+  expect(links).toEqual([{ kind: 'Link', name: 'pi-1 -> cloud-1', detail: 'default/press' }]);
+
+  await cluster().kubectl('delete', 'secret', 'headwater-master-key', `--namespace=${SYSTEM_NAMESPACE}`);
   const objects = await waitFor('the rotation', async () =>
     objectsOf(diagnose(await factsBy(kubeconfig)), 'RotatingKey'),
   );
   expect(objects).toContainEqual({ kind: 'Node', name: 'pi-1', detail: 'default/press' });
+});
+
+test("a leader that lacks the nodes' view is taken for an earlier release", async () => {
+  // The port of the metrics answers 404 to it, as a released live view does.
+  const astray = await startApiProxy(cluster().kubeconfig, controller.ports.metrics);
+  const facts = await factsBy(await astray.kubeconfig()).finally(() => astray.stop());
+  expect(reasonsOf(diagnose(facts)).clocks).toBe('EarlierController');
 });
 
 test('a user with no rights passes no check, and one with a wrong token is told so', async () => {

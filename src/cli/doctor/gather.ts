@@ -143,7 +143,7 @@ async function readInstalled(
   installation: Fact<Installation>,
 ): Promise<Installed> {
   if (installation.gap?.reason === NOT_INSTALLED) {
-    const none = installation;
+    const none = { gap: installation.gap };
     return { leadership: none, controllers: none, agents: none, apps: none, operators: none, claims: none, live: none };
   }
   const system = (component: string): Promise<Fact<Pod[]>> => {

@@ -2,7 +2,7 @@
 import { parseArgs } from 'node:util';
 import * as z from 'zod';
 import { parseQuantity, Quantity } from '../../api/units.ts';
-import { Containers, NodeObject, PodObject } from '../../controller/cluster/objects.ts';
+import { NodeObject, PodObject } from '../../controller/cluster/objects.ts';
 import { ObjectMeta, StringMap } from '../../kube/resource.ts';
 
 const Conditions = z
@@ -28,15 +28,17 @@ export const Node = NodeObject.and(
 );
 export type Node = z.infer<typeof Node>;
 
+const Container = z.object({
+  image: z.string().default(''),
+  resources: z.object({ requests: z.object({ 'ephemeral-storage': Quantity.default(0) }).prefault({}) }).prefault({}),
+});
+
 /** In each of Headwater's pods, its own program is the first container. */
 export const Pod = PodObject.and(
-  z
-    .object({ spec: z.object({ containers: z.array(z.object({ image: z.string().default('') })) }) })
-    .transform(({ spec }) => ({ image: spec.containers[0]?.image ?? '' })),
-).and(
-  z
-    .object({ spec: z.object({ containers: Containers }) })
-    .transform(({ spec }) => ({ ephemeralBytes: spec.containers[0]?.resources.requests['ephemeral-storage'] ?? 0 })),
+  z.object({ spec: z.object({ containers: z.tuple([Container], z.unknown()) }) }).transform(({ spec }) => {
+    const [{ image, resources }] = spec.containers;
+    return { image, ephemeralBytes: parseQuantity(resources.requests['ephemeral-storage']) };
+  }),
 );
 export type Pod = z.infer<typeof Pod>;
 

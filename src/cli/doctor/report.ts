@@ -27,7 +27,7 @@ export function diagnosisText({ checks }: Diagnosis): string {
   // What keeps several checks from being made is told once.
   const shared = [...groupBy(found, ({ finding }) => JSON.stringify(finding)).values()];
   return sections(
-    formatTable(['CHECK', 'RESULT', ''], rows),
+    formatTable(['CHECK', 'RESULT', 'DETAIL'], rows),
     ...shared.map((same) =>
       same[0]
         ? findingText(

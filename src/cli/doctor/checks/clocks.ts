@@ -39,7 +39,7 @@ export function checkClocks(facts: Facts): Outcome {
         severity: 'failure',
         reason: 'ClockWrong',
         message: `These nodes' clocks are over a minute from the API server's. ${harm}`,
-        fix: `On each: ${SET_CLOCK} A Raspberry Pi with no battery needs a time server at its site to boot right in an outage.`,
+        fix: `On each: ${SET_CLOCK} To boot on time in an outage, a Pi needs a time server at its site.`,
       }),
       ...about(offBy(SKEW_SECONDS.warning, SKEW_SECONDS.failure), {
         severity: 'warning',

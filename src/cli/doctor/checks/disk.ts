@@ -7,7 +7,8 @@ import { about, nodeSubject, type Outcome, type Subject, subjectOf } from '../fi
 /** A disk with less than this above the floor gets a warning, in percent of its size. */
 const MARGIN_PERCENT = 5;
 
-const FREE_ROOM = 'Free some room there: crictl rmi --prune, and journalctl --vacuum-size=100M.';
+const FREE_ROOM =
+  'Free some room there: journalctl --vacuum-size=100M and, if images can be pulled again, crictl rmi --prune.';
 
 interface Disk {
   name: string;

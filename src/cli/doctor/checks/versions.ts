@@ -58,8 +58,7 @@ export function checkKubernetes({ serverVersion, nodes }: Facts): Outcome {
   };
 }
 
-const UPGRADE_CRDS =
-  'Upgrade the chart with crds.install=true, or apply the output of headwater manifests --image IMAGE.';
+const WAYS = 'by the chart with crds.install=true, or by headwater manifests --image IMAGE | kubectl apply -f -';
 
 export function checkCrds({ crds }: Facts): Outcome {
   if (crds.gap) return unchecked(crds);
@@ -80,7 +79,7 @@ export function checkCrds({ crds }: Facts): Outcome {
           severity: 'failure',
           reason: 'CrdMissing',
           message: 'The cluster lacks these CRDs.',
-          fix: 'Install the chart with crds.install=true, or apply the output of headwater manifests --image IMAGE.',
+          fix: `Install or upgrade Headwater: ${WAYS}`,
         },
       ),
       ...about(
@@ -89,7 +88,7 @@ export function checkCrds({ crds }: Facts): Outcome {
           severity: 'failure',
           reason: 'CrdOutdated',
           message: 'These CRDs lack fields of this release, which the API server would refuse or drop.',
-          fix: UPGRADE_CRDS,
+          fix: `Upgrade Headwater as you installed it: ${WAYS}`,
         },
       ),
       ...about(
