@@ -16,7 +16,7 @@ export function nodeFlagsOf(program: 'agent' | 'controller'): string[] {
   return /command: \[node, (.*), \/app\//.exec(template)?.[1]?.split(', ') ?? [];
 }
 
-async function install(lab: Lab, tree: string, values: string[]): Promise<void> {
+async function install(lab: Lab, tree: string, values: string[], awaited = 'deployments,daemonsets'): Promise<void> {
   const image = await headwaterImage(tree);
   await lab.load(image);
   const settings = [`image.repository=${HEADWATER_REPOSITORY}`, `image.tag=${image.tag}`, 'image.pullPolicy=Never'];
@@ -25,12 +25,17 @@ async function install(lab: Lab, tree: string, values: string[]): Promise<void> 
     ...['--reset-values', ...[...settings, ...values].map((setting) => `--set=${setting}`)],
   );
   const scope = `--namespace=${SYSTEM_NAMESPACE}`;
-  await lab.kubectl('rollout', 'status', 'deployments,daemonsets', scope, '--timeout=120s');
+  await lab.kubectl('rollout', 'status', awaited, scope, '--timeout=120s');
 }
 
 /** Installs or upgrades to what is in `dist/` and `helm/`. `values` are Helm's `--set` arguments; the rest are reset. */
 export function installHeadwater(lab: Lab, values: string[] = []): Promise<void> {
   return install(lab, ROOT, values);
+}
+
+/** The same, without waiting for the agents, since one at a site that is cut off cannot be replaced. */
+export function startUpgrade(lab: Lab): Promise<void> {
+  return install(lab, ROOT, [], 'deployments');
 }
 
 /** Puts the last release's image and chart in place of what is installed. `installHeadwater` upgrades from there. */

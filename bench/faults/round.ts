@@ -21,6 +21,7 @@ export const FAULT_KINDS = [
   'forcedDeletion',
   'move',
   'codeEdit',
+  'rotation',
   'insertOrRemove',
   'reorder',
   ...RESHAPE_KINDS,

@@ -15,6 +15,7 @@ const MAX_COUNT = 9999;
 
 const TARGETS = new Map([
   ['hopRatio', 'at least 0.5'],
+  ['tlsHopCostPercent', 'at most 15'],
   ['nodeRedRatio', 'at least 1'],
   ['fusedNodeRedRatio', 'at least 2'],
   ['fusedSteadyNodeRedRatio', 'at least 1.5'],

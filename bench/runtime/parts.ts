@@ -54,6 +54,31 @@ const hop: Part = async (settings, plan) => {
   return findingsOf('hopRatio', rounds, 'Function hop, full speed', 'Bare HTTP/2 hop');
 };
 
+/** What TLS adds to the CPU time of the same build's hop. */
+const tls: Part = async (settings, plan) => {
+  const plain = { ...settings, pods: { plain: true } };
+  const [rounds = []] = await pairedRounds(plan.rounds, [() => functionHop(settings)], () => functionHop(plain));
+  const { ours, theirs, ratio } = medianRound(rounds);
+  // Small batches pay for a record each, so a job at a steady rate is measured too.
+  const job = (each: Settings) => (): Promise<Usage> => headwaterJob(each, STEADY_RATE, {});
+  const [steadyRounds = []] = await pairedRounds(plan.rounds, [job(settings)], job(plain));
+  const costs = rounds.map((round) => costPercent(round.ratio));
+  return {
+    figures: {
+      tlsHopCostPercent: costPercent(ratio),
+      tlsHopCostPercentLeast: Math.min(...costs),
+      tlsHopCostPercentMost: Math.max(...costs),
+      tlsSteadyCostPercent: costPercent(medianRound(steadyRounds).ratio),
+    },
+    usages: [
+      ['Function hop, with TLS', ours],
+      ['The same in the clear, beside it', theirs],
+    ],
+  };
+};
+
+const costPercent = (ratio: number): number => 100 * (1 / ratio - 1);
+
 /** The MQTT job as three pods and as one, in turn with Node-RED. */
 async function jobRounds(settings: Settings, count: number, rate: number): Promise<[Round[], Round[], string]> {
   const name = `Node-RED ${await installNodeRed()}`;
@@ -133,7 +158,7 @@ const idle: Part = async (settings, { since }) => {
   return { figures: Object.fromEntries(growth) };
 };
 
-export const DEFAULT_PARTS = { hop, mqtt, steady, resident, latency, replicas, moves, large, reshapes, peer };
+export const DEFAULT_PARTS = { hop, tls, mqtt, steady, resident, latency, replicas, moves, large, reshapes, peer };
 
 /** `idle` has to build another commit first. */
 export const PARTS = new Map(Object.entries({ ...DEFAULT_PARTS, idle }));

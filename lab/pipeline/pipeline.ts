@@ -3,7 +3,6 @@
 import { randomInt, randomUUID } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { Server } from 'node:net';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -57,7 +56,7 @@ export class LocalPipeline {
     pskServerOptions(({ keyId }) => this.#keyNamed(keyId)),
     createServer((request, response) => void this.#answer(request, response).catch(() => undefined)),
   );
-  readonly #relays: Server[] = [];
+  readonly #relays: { close(): unknown }[] = [];
   readonly #started: LocalPod[] = [];
   #listed: LocalPod[] = [];
   #ring: KeyRing = withMaster(undefined, randomUUID());
@@ -133,7 +132,7 @@ export class LocalPipeline {
     const { plain = options.dist !== undefined, node = this.#node } = options;
     const keyId = plain ? undefined : currentKeyId(this.#ring, APP);
     const address = this.#nextAddress();
-    const isRelayed = options.delayMs !== undefined;
+    const isRelayed = (options.delayMs ?? options.relay) !== undefined;
     // As on a cluster it has no `@`, which a claim's folders are split at.
     const podName = `${name.replace(/^@/, '').replace('@', '-')}-${this.#started.length}`;
     const createdSeconds = Math.floor(Date.now() / 1e3);
@@ -163,13 +162,13 @@ export class LocalPipeline {
       previousKeys: this.#ring.previous.map((master) => appKeyOf(master, APP)),
       agentUrl: `${plain ? 'http' : 'https'}://127.0.0.1:${portOf(this.#agent.server)}`,
     });
-    if (options.delayMs !== undefined) {
-      const link = { delayMs: options.delayMs, outage: (from?: string) => this.#outage(from, on.site) };
+    if (isRelayed) {
+      const link = { delayMs: options.delayMs ?? 0, outage: (from?: string) => this.#outage(from, on.site) };
       for (const port of [
         RUNTIME_PORTS.streams,
         ...((bodies.fused ?? [bodies]).some(({ source }) => source?.http) ? [RUNTIME_PORTS.ingest] : []),
       ]) {
-        this.#relays.push(relay(bind, port, link).listen(port, address));
+        this.#relays.push(options.relay?.(bind, port, address) ?? relay(bind, port, link).listen(port, address));
       }
     }
     if (onClaim && salvages === undefined) on.claims.add(instance);

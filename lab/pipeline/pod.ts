@@ -30,6 +30,8 @@ export interface PodOptions {
   plain?: boolean;
   /** Added to each direction of every connection that other pods make to it. */
   delayMs?: number;
+  /** Stands at its `address` in place of a delay, and leads to `host`. */
+  relay?: (host: string, port: number, address: string) => { close(): unknown };
   /** By default the node `local`, whose power cannot be cut. */
   on?: LocalNode;
   /** Its data is on a claim, which it shares with the other pods of its instance on its node. */

@@ -3,8 +3,10 @@ import { afterEach, beforeAll, expect, test } from '@jest/globals';
 import { createServer } from 'node:http';
 import { connect } from 'node:net';
 import { json } from 'node:stream/consumers';
+import { connect as connectTls } from 'node:tls';
 import { chainRoutes } from '../../lab/agent/messages.ts';
 import { SYSTEM_NAMESPACE } from '../../lab/release.ts';
+import { fetchOverTls } from '../../lab/system/fetch.ts';
 import { waitFor } from '../../lab/system/wait.ts';
 import { AGENT_PORTS } from '../../src/protocol/node.ts';
 import { OPERATOR_REPORT_PATH, RUNTIME_ENV, RUNTIME_PORTS } from '../../src/protocol/operator.ts';
@@ -14,6 +16,7 @@ import {
   sign,
   SIGNATURE_HEADER,
 } from '../../src/protocol/signature.ts';
+import { pskClientOptions, SCOPES } from '../../src/protocol/tls.ts';
 import { encodeFrame } from '../../src/runtime/log/frame.ts';
 import { LOG_VERSION } from '../../src/runtime/log/segment.ts';
 import { Channel } from '../../src/runtime/transport/channel.ts';
@@ -23,7 +26,7 @@ import { countingApp, expectExact, receiver } from '../support/tally.ts';
 
 const space = useLab('file');
 const SITE = 'plant-b';
-const REFUSED = /does not hold this app's key|closed the connection|ECONNRESET/;
+const REFUSED = /handshake failure|closed the connection|ECONNRESET|EPIPE/;
 const keys = {};
 let alarm;
 let pod;
@@ -60,8 +63,11 @@ const newcomer = (instance) => ({
 });
 
 /** The type of the pod's answer to a message, or why the connection ended without one. */
-async function say(key, message) {
-  const socket = connect(await space().reach(SITE, pod, RUNTIME_PORTS.streams));
+async function say(key, message, { isTls = true } = {}) {
+  const target = await space().reach(SITE, pod, RUNTIME_PORTS.streams);
+  const socket = isTls
+    ? connectTls({ ...target, ...pskClientOptions(key, SCOPES.streams(pod.status.podIP)) })
+    : connect(target);
   const channel = new Channel(socket, { key, side: 'dialer', listenerAddress: pod.status.podIP });
   // It follows the proof at once, since an intruder would not first check the pod's.
   socket.once('data', () => socket.write(encodeFrame(message)));
@@ -70,7 +76,8 @@ async function say(key, message) {
   return answer;
 }
 
-test("a pod answers one who holds its app's key", async () => {
+test("a pod answers one who holds its app's key, but not in the clear", async () => {
+  expect(await say(keys.line, { type: 'ask', pod: newcomer('count') }, { isTls: false })).toMatch(REFUSED);
   expect(await say(keys.line, { type: 'ask', pod: newcomer('count') })).toBe('standing');
 });
 
@@ -93,11 +100,14 @@ test('an outsider cannot report measurements for an app, or get its routes', asy
   );
   const url = await space().url(SITE, agents.items[0], AGENT_PORTS.operators);
   const body = JSON.stringify({ report: operatorReport(pod, { pod: 'newcomer' }) });
-  const statusWith = async (key) => {
-    const headers = { [SIGNATURE_HEADER]: sign(key, OPERATOR_REQUEST_PURPOSE, body) };
-    return (await fetch(url + OPERATOR_REPORT_PATH, { method: 'POST', headers, body })).status;
+  const signed = (key) => ({ [SIGNATURE_HEADER]: sign(key, OPERATOR_REQUEST_PURPOSE, body) });
+  const statusWith = async (app) => {
+    const { uid } = (await space().get('streamapp', app)).metadata;
+    const options = { headers: signed(keys[app]), agent: false, ...pskClientOptions(keys[app], SCOPES.agent(uid)) };
+    return (await fetchOverTls(url.replace('http', 'https') + OPERATOR_REPORT_PATH, body, options)).status;
   };
-  expect([await statusWith(keys.neighbour), await statusWith(keys.line)]).toEqual([401, 200]);
+  const plain = await fetch(url + OPERATOR_REPORT_PATH, { method: 'POST', headers: signed(keys.line), body });
+  expect([await statusWith('neighbour'), await statusWith('line'), plain.status]).toEqual([401, 200, 403]);
 });
 
 /** Starts a copy of the operator's pod, which takes `server` for its node's agent. */

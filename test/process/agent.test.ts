@@ -1,10 +1,15 @@
 import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
 import { lookup } from 'node:dns';
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream';
 import { LoopbackAgent, StandInController } from '../../lab/agent/loopback.ts';
 import { afterWork, chainRoutes, idleReport, ordersFor } from '../../lab/agent/messages.ts';
+import { portOf } from '../../lab/system/ports.ts';
 import { waitFor } from '../../lab/system/wait.ts';
-import { KNOBS_EXPIRY_SECONDS, OperatorOrders } from '../../src/protocol/operator.ts';
+import { KNOBS_EXPIRY_SECONDS, OPERATOR_REPORT_PATH, OperatorOrders } from '../../src/protocol/operator.ts';
+import { OPERATOR_REQUEST_PURPOSE, sign, SIGNATURE_HEADER } from '../../src/protocol/signature.ts';
 import { AgentLink } from '../../src/runtime/agent-link.ts';
 import { Directory } from '../../src/runtime/directory.ts';
 import { Meter } from '../../src/runtime/meter.ts';
@@ -45,6 +50,13 @@ async function startWithOrders() {
   const agent = await start();
   await waitFor('orders', async () => (await metric(agent, 'headwater_agent_controller_connected')) === 1);
   return agent;
+}
+
+function linkTo(url, report) {
+  const config = { app: { uid: 'app' }, operator: 'detect', instance: 'detect' };
+  const pod = { config, directory: new Directory('detect'), meter: new Meter({ warn() {} }) };
+  const routesFile = join(agents[0].directory, 'routes.json');
+  return { pod, link: new AgentLink(pod, { url, key: 'app', lookup, routesFile, report, subtasks: [pod] }) };
 }
 
 const ordersIn = async (answer: Promise<Response>) => OperatorOrders.parse(await (await answer).json());
@@ -90,6 +102,54 @@ test('reports that are wrongly signed, played again, malformed or from a pod of 
   expect(controller.latest?.operators).toEqual([restarted]);
 });
 
+test('a plain report is taken only while its app has a released pod here, and a key only while a pod has it', async () => {
+  controller.orders = { ...ordersFor([]), digest: 'mixed', apps: [{ key: 'released', keys: ['app'], routes }] };
+  const agent = await startWithOrders();
+  let uptimeSeconds = 0;
+  const plainStatus = async (key) => {
+    const body = JSON.stringify({ report: { ...report, uptimeSeconds: ++uptimeSeconds } });
+    const headers = { [SIGNATURE_HEADER]: sign(key, OPERATOR_REQUEST_PURPOSE, body) };
+    return (await fetch(agent.url.replace('https', 'http') + OPERATOR_REPORT_PATH, { method: 'POST', headers, body }))
+      .status;
+  };
+  expect([await plainStatus('released'), await plainStatus('app')]).toEqual([200, 401]);
+  expect((await agent.post({ report: { ...report, boot: 'second' } }, 'app')).status).toBe(200);
+
+  controller.orders = { ...ordersFor([]), digest: 'rotated', apps: [{ keys: ['next'], routes }] };
+  await waitFor('plain reports to be refused', async () => (await plainStatus('released')) === 403);
+  await expect(agent.post({ report }, 'app')).rejects.toThrow();
+  expect(await metric(agent, 'headwater_agent_refused_reports_total{reason="unknown_key"}')).toBe(1);
+});
+
+test("a runtime whose Service leads to other nodes' agents dials again until it has its own, and stays there", async () => {
+  const stranger = new StandInController(ordersFor([]));
+  const others = [
+    new LoopbackAgent(controllerUrl, { HEADWATER_NODE_NAME: 'pi-2' }),
+    new LoopbackAgent(await stranger.listen(), { HEADWATER_NODE_NAME: 'pi-3' }),
+  ];
+  agents.push(...others);
+  await Promise.all(others.map((other) => other.start()));
+  const backends = [...others, await startWithOrders()];
+  await waitFor('orders', async () => (await metric(others[0], 'headwater_agent_controller_connected')) === 1);
+  let dials = 0;
+  const mesh = createServer((near) => {
+    const far = connect(Number(new URL(backends[dials++ % backends.length].url).port), '127.0.0.1');
+    pipeline(near, far, near, () => undefined);
+  });
+  await once(mesh.listen(0, '127.0.0.1'), 'listening');
+
+  let uptimeSeconds = 0;
+  const { link, pod } = linkTo(`https://127.0.0.1:${portOf(mesh)}`, () => ({
+    ...report,
+    uptimeSeconds: ++uptimeSeconds,
+  }));
+  for (let exchange = 0; exchange < 6; exchange++) await link.exchange();
+  mesh.close();
+  stranger.close();
+  expect([dials, pod.directory.self?.name]).toEqual([3, 'detect']);
+  await waitFor('its report', () => controller.latest?.operators[0]?.uptimeSeconds === 6);
+});
+
 test('a new pod and a change of phase do not wait for the interval', async () => {
   controller.intervalSeconds = 3600;
   controller.orders = ordersFor([]);
@@ -122,18 +182,9 @@ test('cut off and restarted, the agent is ready, and turns an overloaded pod dow
 test('a runtime takes its knobs from the agent, keeps them for a while when that dies, and then returns to full', async () => {
   controller.orders = ordersFor([routes], { allocatableCores: 1000 });
   const agent = await startWithOrders();
-  const meter = new Meter({ warn() {} });
   let latest = report;
-  const config = { app: { uid: 'app' }, operator: 'detect', instance: 'detect' };
-  const pod = { config, directory: new Directory('detect'), meter };
-  const link = new AgentLink(pod, {
-    url: agent.url,
-    key: 'app',
-    lookup,
-    routesFile: join(agent.directory, 'routes.json'),
-    report: () => latest,
-    subtasks: [pod],
-  });
+  const { link, pod } = linkTo(agent.url, () => latest);
+  const { meter } = pod;
   await waitFor('a lower level', async () => {
     await link.exchange();
     const { quality } = meter.knobs;

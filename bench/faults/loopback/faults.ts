@@ -95,6 +95,15 @@ export function loopbackFaults(plant: Plant): Target['faults'] {
         return `${host} to ${node.name}`;
       },
     ),
+    // Later pods have the new key, so a round has pods of several keys at once.
+    rotation: among(
+      () => deployments.hosts.filter(canRollOut),
+      (host) => {
+        pipeline.rotateKey();
+        deployments.rollOut(host, deployments.nodeOf(host) ?? pipeline.local);
+        return host;
+      },
+    ),
     // In a change of shape, the counter has two hosts.
     codeEdit: among(
       () => [deployments.hosts.filter((host) => shapes.runs(host, 'count'))].filter((hosts) => hosts.every(canRollOut)),

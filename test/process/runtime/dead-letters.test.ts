@@ -23,7 +23,7 @@ const MENDED = `export default async ({ data: { seq } }, { state, from }) => {
   return { seq, count, from };
 };`;
 
-async function start(count: number, operator = {}, generator = {}) {
+async function start(count: number, operator = {}, generator = {}, pods = {}) {
   const out = await local.collector();
   const specWith = (body) => ({
     operators: [
@@ -33,7 +33,7 @@ async function start(count: number, operator = {}, generator = {}) {
     ],
     streams: chain('in', 'f', 'out'),
   });
-  const pipeline = await local.pipeline(specWith({ code: BROKEN, retries: 1 }));
+  const pipeline = await local.pipeline(specWith({ code: BROKEN, retries: 1 }), pods);
   await until('the failures', () => pipeline.pod('f').report.counters.failed === count);
   return { out, pipeline, specWith, target: targetOf(pipeline, 'f') };
 }
@@ -128,7 +128,7 @@ test.concurrent(
   'a released pod carries the dead letters along, and asks for an upgrade to show them',
   async () => {
     const released = { dist: join(await buildReleased(), 'dist') };
-    const { pipeline, target } = await start(200, {}, { eventBytes: 30_000 });
+    const { pipeline, target } = await start(200, {}, { eventBytes: 30_000 }, { in: released });
     const letters = await lettersOf(target);
     expect(letters).toHaveLength(200);
     await pipeline.move('f', released);

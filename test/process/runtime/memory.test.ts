@@ -64,6 +64,7 @@ limitedTest('a released pod hands a large state to a new one within 128Mi, and t
   const { out, pipeline, limit, flows } = await start({ code: MANY_KEYS }, 512, released);
   await out.untilEvents(KEYS / 1000 + 10);
 
+  pipeline.templates.push({});
   await pipeline.move('f', limit(128));
   await flows();
   const back = await pipeline.move('f', released);
