@@ -4,6 +4,7 @@ import type { App } from './app.ts';
 import { nowSeconds } from './clock.ts';
 import { registerKeys } from './keys/metrics.ts';
 import type { Leader } from './leader.ts';
+import { clockOffsetSeconds } from './live/nodes.ts';
 import type { KnownNode } from './observe/sites.ts';
 import type { LinkEstimate } from './observe/probe-results.ts';
 import type { World } from './observe/world.ts';
@@ -261,6 +262,16 @@ export class ControllerMetrics {
           reports.node(name)?.atSeconds ?? (view.agentsOn(name).length > 0 ? startedSeconds : undefined);
         return sampleOf(heardSeconds && nowSeconds() - heardSeconds, { node: name });
       }),
+    );
+    this.metrics.gauge(
+      {
+        name: 'headwater_node_clock_offset_seconds',
+        help: "How far a node's clock is ahead of the leader's, while its agent is heard.",
+        labelNames: ['node'],
+      },
+      nodes(({ name }, { reports }) =>
+        reports.isHeard(name, nowSeconds()) ? sampleOf(clockOffsetSeconds(reports.node(name)), { node: name }) : [],
+      ),
     );
   }
 
