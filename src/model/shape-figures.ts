@@ -1,4 +1,4 @@
-// The model's figures for shapes. `bench runtime` measures those of the runtime.
+// The model's figures for shapes. The first four are estimates, fitted to no measurement.
 
 /** The CPU time that a socket costs an event, at both ends together, on a core of speed 1. Fusing a stream saves it. */
 export const SOCKET_CPU_SECONDS = 4e-6;
