@@ -137,6 +137,16 @@ groups:
           summary: "The agent on {{ $labels.node }} has been silent for {{ $value | humanizeDuration }}."
           description: The node is down or its site is cut off. Streams that leave the site spool to disk meanwhile.
 
+      # A Pi boots on a stale clock, and is given time to set it.
+      - alert: HeadwaterClockWrong
+        expr: |
+          max by (node) (abs(headwater_node_clock_offset_seconds)) > 60
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The clock of {{ $labels.node }} is {{ $value | humanizeDuration }} from the controller's."
+          description: Events get the wrong time there, and may fall into the wrong window. headwater doctor tells which clock is wrong.
+
       # A reason's series is born at 1, which `increase` does not count.
       - alert: HeadwaterMoveRolledBack
         expr: |
