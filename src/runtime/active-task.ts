@@ -17,6 +17,7 @@ import type { Pod } from './pod.ts';
 import { Participant } from './reshape/participant.ts';
 import { Runloop } from './runloop.ts';
 import type { Origin, ReplayFeed, TaskContext } from './task-context.ts';
+import { backdateState, owesTimeOff } from './time-off.ts';
 import type { FencingToken } from './transport/fencing.ts';
 import { Inbox } from './transport/inbox.ts';
 import { Outbox } from './transport/outbox.ts';
@@ -185,6 +186,7 @@ export class ActiveTask implements TaskContext {
   }
 
   tick(): void {
+    this.#countTimeOff();
     this.#outbox.review(this.#isFinished());
     this.wake();
   }
@@ -214,6 +216,12 @@ export class ActiveTask implements TaskContext {
     this.inbox.close();
     this.#outbox.close();
     this.wake();
+  }
+
+  /** The function's thread has a copy of the deadlines, so it starts again from the log. */
+  #countTimeOff(): void {
+    if (!this.isAtWork || this.#runloop.isInTransition || !owesTimeOff(this.log, this.store)) return;
+    void this.#runloop.restartAfter(() => backdateState(this.log, this.store));
   }
 
   #tapRoom(side: Side): number {

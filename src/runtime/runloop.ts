@@ -30,6 +30,11 @@ export class Runloop {
     return this.#work !== undefined;
   }
 
+  /** The body is being stopped, to retire or to start again. */
+  get isInTransition(): boolean {
+    return this.#transition !== undefined;
+  }
+
   get isSource(): boolean {
     return 'listen' in this.#body;
   }
@@ -57,7 +62,7 @@ export class Runloop {
   }
 
   /** Stops the body for as long as `change` takes, and starts it from the state that is then in the log. */
-  restartAfter(change: () => Promise<void>): Promise<void> {
+  restartAfter(change: () => Promise<void> | void): Promise<void> {
     if (this.#transition) throw new Error('another import is under way');
     return this.#stopAnd(async () => {
       try {

@@ -22,6 +22,7 @@ export class TaskGroup {
   constructor(host: Pod, members: readonly Member[], log: Log, fencingToken: FencingToken) {
     this.#log = log;
     this.#disk = new DiskMonitor(host, log);
+    log.time.onStep = (step) => host.logger.info("the node's clock has been set", { ...step });
     if (host.config.fused) log.begin();
     for (const { pod } of members) beginState(pod, log);
     log.syncs.onSync = (seconds) => this.#onSync(seconds);
@@ -87,8 +88,8 @@ export class TaskGroup {
 
   #tick(): void {
     this.#disk.check();
-    for (const task of this.tasks) task.tick();
     this.#log.saveProgress();
+    for (const task of this.tasks) task.tick();
     void this.#log.reclaim();
   }
 }

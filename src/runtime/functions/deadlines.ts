@@ -8,6 +8,11 @@ export function closingDueMs(endMs: number): number {
   return AT_ONCE_MS * (0.5 + endMs / 2 ** 50);
 }
 
+/** Moves a deadline. Those up to `AT_ONCE_MS` are no times, but the order of ripe windows. */
+export function shiftDeadline([key, value, dueMs]: Change, shiftMs: number): Change {
+  return [key, value, dueMs <= AT_ONCE_MS ? dueMs : Math.max(2 * AT_ONCE_MS, dueMs + shiftMs)];
+}
+
 function isBefore(a: Change, b: Change): boolean {
   return a[2] < b[2] || (a[2] === b[2] && a[0] < b[0]);
 }

@@ -64,7 +64,8 @@ export async function take(replica: ReplicaState, channel: Channel, pod: PodRout
     }
   }
   const { line, epoch, clockOffsetMs } = message;
-  log.setClock(clockOffsetMs + channel.peerOffsetMs);
+  log.time.takeOver(clockOffsetMs + channel.peerOffsetMs);
+  log.saveProgress();
   await log.sync();
   replica.assume({ kind: 'Prepared', line, epoch });
   channel.send({ type: 'prepared' });

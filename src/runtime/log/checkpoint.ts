@@ -7,6 +7,7 @@ import { type Change, changeBytes } from '../events/effects.ts';
 import type { CommittedState } from './committed-state.ts';
 import type { RecordHead } from './record.ts';
 import type { Segment } from './segment.ts';
+import type { StateMap } from './state-map.ts';
 
 const PART_BYTES = 64 * 1024;
 
@@ -36,6 +37,7 @@ export function* checkpointRecords(
   const progress = {
     timeMs,
     skewMs: committed.skewMs,
+    clock: committed.clock,
     partOf,
     outputs: [...committed.outputs.values()],
     spans: committed.spans(),
@@ -48,9 +50,20 @@ export function* checkpointRecords(
     // Each part repeats them, so that one damaged record does not cost the whole state its version.
     const facts = task === undefined ? {} : { task, stateVersion, replay, ownership };
     if (task !== undefined) yield { timeMs, partOf, ...facts };
-    for (const changes of stateParts(state.values())) yield { timeMs, partOf, ...facts, changes };
+    for (const part of partsOf(state)) yield { timeMs, partOf, ...facts, ...part };
   }
   yield progress;
+}
+
+/** The keys that predate the last outage have parts of their own. */
+function* partsOf(state: StateMap): Generator<Pick<RecordHead, 'changes' | 'backdatedMs'>> {
+  const { predating } = state;
+  function* others(): Generator<Change> {
+    for (const change of state.values()) if (change[2] === 0 || !predating.has(change[0])) yield change;
+  }
+  for (const changes of stateParts(predating.isEmpty ? state.values() : others())) yield { changes };
+  for (const [backdatedMs, keys] of predating.groups())
+    for (const changes of stateParts(state.entriesOf([...keys]))) yield { changes, backdatedMs };
 }
 
 export type CheckpointHealth =

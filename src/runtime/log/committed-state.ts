@@ -1,5 +1,6 @@
 import { streamId } from '../../api/streams.ts';
 import { DEAD_LETTERS, deadLetterStreamOf } from './dead-letter-queue.ts';
+import type { StoredClock } from './operator-clock.ts';
 import type { Entry, Input, Mark, Output, RecordHead, Span } from './record.ts';
 import type { StateMap } from './state-map.ts';
 import { TaskStore } from './task-store.ts';
@@ -29,6 +30,7 @@ export class CommittedState {
   readonly #stores = new Map([[this.own.deadLetterStream, this.own]]);
   timeMs = 0;
   skewMs = 0;
+  clock: StoredClock | undefined;
 
   get state(): StateMap {
     return this.own.state;
@@ -50,7 +52,9 @@ export class CommittedState {
 
   apply(head: RecordHead): void {
     this.timeMs = Math.max(this.timeMs, head.timeMs);
-    this.skewMs = head.skewMs ?? this.skewMs;
+    // An earlier release does not keep `clock` up to date, so its `skewMs` puts an end to it.
+    if (head.skewMs !== undefined) [this.skewMs, this.clock] = [head.skewMs, head.clock];
+    if (head.beginsOutage) for (const { state } of this.#stores.values()) state.beginOutage();
     this.own.stateVersion = (head.checkpoint ?? head.partOf)?.stateVersion ?? this.own.stateVersion;
     if (head.checkpoint) for (const { state } of this.#stores.values()) state.clear();
     this.store(head.task).apply(head);

@@ -12,6 +12,7 @@ import { type Damage, recover } from './recovery.ts';
 import { Segment } from './segment.ts';
 import { type Cursor, Segments } from './segments.ts';
 import type { StateMap } from './state-map.ts';
+import { Timekeeper } from './timekeeper.ts';
 
 const SEGMENT_BYTES = 4 * 1024 * 1024;
 
@@ -37,10 +38,9 @@ export class Log {
   readonly segments: Segments;
   readonly syncs = new GroupCommit(() => this.#syncOnce());
   readonly ballast: Ballast;
+  readonly time: Timekeeper;
   /** How far the streams had come in what is known to be on the disk. Unknown until the first sync. */
   durable: Progress | undefined;
-  /** The operator's clock less `monotonicMs()`. */
-  clockOffsetMs = 0;
   /** While a successor is copying the log, nothing is removed from it. */
   pinned = false;
   /** While set, it keeps as little on the disk as it can. */
@@ -63,7 +63,7 @@ export class Log {
     this.ballast = new Ballast(join(directory, 'ballast'), Math.ceil(segmentBytes * BALLAST_SHARE));
     this.#segmentBytes = segmentBytes;
     this.#needsCheckpoint = needsCheckpoint;
-    this.setClock(Math.max(Date.now() + this.committed.skewMs, this.committed.timeMs) - monotonicMs());
+    this.time = new Timekeeper(this.committed);
   }
 
   get isBegun(): boolean {
@@ -75,13 +75,13 @@ export class Log {
     return this.segments.all.at(-1)?.file.isStalled ?? false;
   }
 
-  nowMs(): number {
-    return monotonicMs() + this.clockOffsetMs;
+  /** The operator's clock less `monotonicMs()`. */
+  get clockOffsetMs(): number {
+    return this.time.offsetMs;
   }
 
-  setClock(offsetMs: number): void {
-    this.clockOffsetMs = offsetMs;
-    this.committed.skewMs = this.#skewMs();
+  nowMs(): number {
+    return monotonicMs() + this.time.offsetMs;
   }
 
   /** Makes it ready for `append`. Under another `stateVersion`, the state is discarded. */
@@ -128,14 +128,15 @@ export class Log {
     return this.#write(head, bodies);
   }
 
-  /** Records which events have been acknowledged, and any step of the wall clock. That is not worth a sync of its own. */
+  /** Records any news of the clocks, and which events have been acknowledged. The latter is not worth a sync of its own. */
   saveProgress(): void {
+    const news = this.time.takeNews();
+    if (news) this.syncs.noteWrite();
     const spans = this.committed.spans();
     const text = JSON.stringify(spans);
-    const skewMs = this.#skewMs();
-    if (text === this.#noted.spans && Math.abs(skewMs - this.committed.skewMs) < 50) return;
+    if (text === this.#noted.spans && !news) return;
     this.#noted.spans = text;
-    this.#write({ timeMs: this.nowMs(), skewMs, spans });
+    this.#write({ timeMs: this.nowMs(), ...news, spans });
   }
 
   /** Resolves once all that has been appended or imported is on the disk. Throws if the disk is full. */
@@ -278,10 +279,6 @@ export class Log {
     this.committed.apply(head);
     segment.index(head, segment.bytes);
     return cursor;
-  }
-
-  #skewMs(): number {
-    return Math.round(this.nowMs() - Date.now());
   }
 
   #noRoom(): Error {

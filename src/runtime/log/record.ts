@@ -3,6 +3,7 @@ import { StreamRoute } from '../../protocol/routes.ts';
 import type { Change } from '../events/effects.ts';
 import { noteStateTraffic } from '../garbage.ts';
 import { decodeFrame, decodeUnchecked, encodeFrame } from './frame.ts';
+import { StoredClock } from './operator-clock.ts';
 
 const Count = z.number().min(0);
 
@@ -73,6 +74,10 @@ export const RecordHead = z.object({
   timeMs: z.number(),
   /** That clock less this node's wall clock. */
   skewMs: z.number().optional(),
+  /** Comes with each `skewMs`, but for those that an earlier release wrote. */
+  clock: StoredClock.optional(),
+  /** Every deadline so far predates the last of `clock.outages`. */
+  beginsOutage: z.boolean().optional(),
   /** Marks the first record of a checkpoint, from which the state is built anew. */
   checkpoint: z.object({ stateVersion: Count }).optional(),
   /** Marks each record of a checkpoint, with the keys that they hold in all. Without it, a checkpoint is one record. */
@@ -90,6 +95,8 @@ export const RecordHead = z.object({
   stateVersion: Count.optional(),
   ownership: Ownership.optional(),
   changes: Changes.optional(),
+  /** The deadlines in `changes` predate the last outage, and have been backdated by this much of it. */
+  backdatedMs: Count.optional(),
   entries: z.array(Entry).optional(),
   replay: ReplayProgress.optional(),
 });

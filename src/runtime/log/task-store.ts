@@ -26,9 +26,9 @@ export class TaskStore {
     return { events: span ? span.end.seq - span.head.seq : 0, bytes: span ? span.end.byte - span.head.byte : 0 };
   }
 
-  apply({ clears, stateVersion, changes = [], replay, ownership }: RecordHead): void {
+  apply({ clears, stateVersion, changes = [], backdatedMs, replay, ownership }: RecordHead): void {
     if (clears) this.state.clear();
-    for (const change of changes) this.state.apply(change);
+    for (const change of changes) this.state.apply(change, backdatedMs);
     this.stateVersion = stateVersion ?? this.stateVersion;
     this.replay = replay ?? this.replay;
     this.ownership = ownership ?? this.ownership;

@@ -30,9 +30,10 @@ type Request = MessageOf<'inherit'>;
 /** Throws if the channel breaks, or the task stops. The heir then asks again. */
 export async function serveHeir(task: ActiveTask, channel: Channel, request: Request): Promise<void> {
   const { store, log } = task;
-  channel.send({ type: 'donor', stateVersion: store.stateVersion, clockOffsetMs: log.clockOffsetMs });
+  const outage = store.state.predating.isEmpty ? undefined : log.time.openOutage;
+  channel.send({ type: 'donor', stateVersion: store.stateVersion, clockOffsetMs: log.clockOffsetMs, outage });
   if (request.needsState) {
-    await sendState(task, channel, request);
+    await sendState(task, channel, request, outage !== undefined);
     // The heir of a reshape that was called off may not have heard so, and must not start on a later one's release.
     if (!task.pod.directory.operator(request.heir)) throw new Error('the routes do not list it');
     await sendLetters(task, channel, request);
@@ -54,13 +55,14 @@ function shareOf({ donor, heir }: Request): (group: number) => boolean {
   return (group) => covers(wanted, covers(own, group) ? group : own[0]);
 }
 
-async function sendState(task: ActiveTask, channel: Channel, request: Request): Promise<void> {
+/** With `sharesOutage`, the heir is told which deadlines to backdate once its own node's clock shows the time off. */
+async function sendState(task: ActiveTask, channel: Channel, request: Request, sharesOutage: boolean): Promise<void> {
   const { state } = task.store;
   const isShare = shareOf(request);
-  const send = async (changes: Iterable<Change>): Promise<void> => {
+  const send = async (changes: Iterable<Change>, predatesOutage?: true): Promise<void> => {
     for (const part of stateParts(changes)) {
       const share = part.filter(([key]) => isShare(keyGroupOf(parseKey(key)?.partition ?? '')));
-      if (share.length > 0) channel.send({ type: 'state', changes: share });
+      if (share.length > 0) channel.send({ type: 'state', changes: share, predatesOutage });
       await channel.drained();
       await setImmediate();
     }
@@ -74,7 +76,9 @@ async function sendState(task: ActiveTask, channel: Channel, request: Request): 
   };
   task.stateWatchers.add(note);
   try {
+    const predating = sharesOutage ? state.predating.groups().flatMap(([, keys]) => state.entriesOf([...keys])) : [];
     await send(state.snapshot());
+    await send(predating, true);
     channel.send({ type: 'copied' });
     for (let sentMs = monotonicMs(); !task.isReleased;) {
       await task.nextChange();

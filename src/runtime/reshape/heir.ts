@@ -2,7 +2,7 @@
 import { messageOf } from '../../system/errors.ts';
 import { pause } from '../../system/pause.ts';
 import type { Change } from '../events/effects.ts';
-import { AT_ONCE_MS } from '../functions/deadlines.ts';
+import { shiftDeadline } from '../functions/deadlines.ts';
 import type { RecordHead } from '../log/record.ts';
 import type { TaskContext } from '../task-context.ts';
 import type { Channel } from '../transport/channel.ts';
@@ -24,11 +24,6 @@ interface Donor {
   id: string;
   channel: Channel;
   greeting: MessageOf<'donor'>;
-}
-
-/** A time that is due is on the donor's clock. Those up to `AT_ONCE_MS` are no times, but the order of ripe windows. */
-export function onOwnClock([key, value, dueMs]: Change, shiftMs: number): Change {
-  return [key, value, dueMs <= AT_ONCE_MS ? dueMs : Math.max(2 * AT_ONCE_MS, dueMs + shiftMs)];
 }
 
 /** Takes a subtask's state from its donors, and then holds each of its streams until they have emptied theirs. */
@@ -152,7 +147,12 @@ export class Heir {
     const discarded = new Set<string>();
     // One shift for all, so that timers keep their order.
     const shiftMs = log.clockOffsetMs - greeting.clockOffsetMs - channel.peerOffsetMs;
-    const rebase = (change: Change): Change => onOwnClock(change, shiftMs);
+    const rebase = (change: Change): Change => shiftDeadline(change, shiftMs);
+    if (greeting.outage) {
+      this.#stop.signal.throwIfAborted();
+      log.time.inherit(greeting.outage, shiftMs);
+      log.saveProgress();
+    }
     for (;;) {
       const [message, bytes] = await channel.next();
       if (!channel.isOpen) throw new Error(`the connection to ${id} has closed`);
@@ -162,7 +162,8 @@ export class Heir {
         const letters = { stream: store.deadLetterStream, count: message.count, bytes };
         this.#outbox.append({ timeMs: log.nowMs() }, [letters]);
       } else if (message.type !== 'state') throw new Error(`${message.type} was not expected from ${id}`);
-      else if (greeting.stateVersion === store.stateVersion) this.#write({ changes: message.changes.map(rebase) });
+      else if (greeting.stateVersion === store.stateVersion)
+        this.#write({ changes: message.changes.map(rebase), backdatedMs: message.predatesOutage ? 0 : undefined });
       else for (const [key, value] of message.changes) discarded[value === null ? 'delete' : 'add'](key);
     }
   }

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { Carries } from '../../api/streams.ts';
 import { PodRoute } from '../../protocol/routes.ts';
 import { ReplicaStatus } from '../handover/role.ts';
+import { Outage } from '../log/operator-clock.ts';
 import { Changes, Position } from '../log/record.ts';
 
 export const WIRE_VERSION = 1;
@@ -63,8 +64,8 @@ export const Message = z.discriminatedUnion('type', [
     routingKey: z.string().optional(),
     needsState: z.boolean(),
   }),
-  z.object({ type: z.literal('donor'), stateVersion: Count, clockOffsetMs: z.number() }),
-  z.object({ type: z.literal('state'), changes: Changes }),
+  z.object({ type: z.literal('donor'), stateVersion: Count, clockOffsetMs: z.number(), outage: Outage.optional() }),
+  z.object({ type: z.literal('state'), changes: Changes, predatesOutage: z.boolean().optional() }),
   z.object({ type: z.literal('copied') }),
   z.object({ type: z.literal('letters'), count: Count }),
   z.object({ type: z.literal('released') }),

@@ -97,7 +97,7 @@ export class Sender {
           pod.logger.info('stream connected', { stream, waitingEvents: this.#spool.events });
           if (position?.line === fencingToken.line) this.#resumeAt(position);
           const nowMs = log.nowMs();
-          if (nowMs - (this.#spool.at(0)?.emittedMs ?? nowMs) > OUTAGE_MS) this.#pace.begin(nowMs);
+          if (nowMs - log.time.backdate(this.#spool.at(0)?.emittedMs ?? nowMs) > OUTAGE_MS) this.#pace.begin(nowMs);
           acknowledge(undefined);
         },
         onAck: acknowledge,
@@ -220,7 +220,8 @@ export class Sender {
         return;
       }
       const { epoch, seq, count, bytes } = batch;
-      channel.send({ type: 'batch', epoch, seq, count, emittedMs: batch.emittedMs - this.#log.clockOffsetMs }, [bytes]);
+      const emittedMs = this.#log.time.backdate(batch.emittedMs) - this.#log.clockOffsetMs;
+      channel.send({ type: 'batch', epoch, seq, count, emittedMs }, [bytes]);
       this.#pace.spend(nowMs, bytes.length);
       this.#inFlight.push(batch);
       this.#inFlightBytes += bytes.length;
@@ -276,7 +277,7 @@ export class Sender {
     const { maxAgeSeconds } = this.output.route;
     if (maxAgeSeconds === undefined) return;
     const oldestMs = this.#log.nowMs() - maxAgeSeconds * 1e3;
-    this.#dropWhile('expired', (batch) => batch.emittedMs < oldestMs);
+    this.#dropWhile('expired', (batch) => this.#log.time.backdate(batch.emittedMs) < oldestMs);
   }
 
   #dropWhile(reason: DropReason, test: (oldest: Batch) => boolean): void {

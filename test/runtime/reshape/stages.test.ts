@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { fusedHostId } from '../../../src/api/subtask.ts';
 import { hostsOf, PLAIN_LAYOUT } from '../../../src/graph/layout.ts';
 import { awaitedSubtasks, beginReshape, callOffReshape, nextPhase } from '../../../src/graph/reshape.ts';
-import { onOwnClock } from '../../../src/runtime/reshape/heir.ts';
+import { shiftDeadline } from '../../../src/runtime/functions/deadlines.ts';
 import { activityOf, stageOf } from '../../../src/runtime/reshape/stage.ts';
 
 const graph = { pods: ['in', 'count', 'out'].map((instance) => ({ task: { instance } })) };
@@ -74,7 +74,7 @@ test.each([
 
 test("times move to an heir's clock, but values that never expire and ripe windows stay as they are", () => {
   const dues = [0, 0.5016, 1, 5000, 90_000];
-  const shifted = (shiftMs: number) => dues.map((dueMs) => onOwnClock(['key', '1', dueMs], shiftMs)[2]);
+  const shifted = (shiftMs: number) => dues.map((dueMs) => shiftDeadline(['key', '1', dueMs], shiftMs)[2]);
   expect(shifted(250)).toEqual([0, 0.5016, 1, 5250, 90_250]);
   expect(shifted(-60_000)).toEqual([0, 0.5016, 1, 2, 30_000]);
 });
