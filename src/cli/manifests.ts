@@ -7,18 +7,20 @@ import { command } from './command.ts';
 import { type OutputOptions, printResult } from './output.ts';
 
 const FILES = ['crds/streamapps.yaml', 'crds/streamappsets.yaml', 'deploy/headwater.yaml'];
-const DEFAULT_IMAGE = `headwater:${manifest.version}`;
+
+/** Each place where the manifests name the image. In a published package it is that release's. */
+const IMAGE = /(?<=\bimage: "|"--image=)[^"]+/g;
 
 export const manifestsCommand = command('manifests', 'Print what installs Headwater, for kubectl apply.', [
   'yaml',
   'json',
 ])
-  .option('--image <reference>', 'the image that you built and pushed', imageReference, DEFAULT_IMAGE)
+  .option('--image <reference>', "an image that you built or mirrored (default: this release's)", imageReference)
   .option('--platform-assigns-user', 'name no user or group in any pod, as OpenShift and MicroShift demand')
-  .action(async (flags: OutputOptions & { image: string; platformAssignsUser?: boolean }) => {
+  .action(async (flags: OutputOptions & { image?: string; platformAssignsUser?: boolean }) => {
     const require = createRequire(import.meta.url);
     const files = await Promise.all(FILES.map((file) => readFile(require.resolve(`${manifest.name}/${file}`), 'utf8')));
-    const rendered = files.join('---\n').replaceAll(`${DEFAULT_IMAGE}"`, `${flags.image}"`);
+    const rendered = files.join('---\n').replace(IMAGE, (own) => flags.image ?? own);
     const text = flags.platformAssignsUser ? withoutFixedUser(rendered) : rendered;
     const items = yaml.loadAll(text).filter((item) => item !== null);
     printResult(flags, { apiVersion: 'v1', kind: 'List', items }, () => text.trimEnd());
