@@ -13,6 +13,7 @@ RUN npm run build
 FROM node:24-slim
 LABEL org.opencontainers.image.title="Headwater" org.opencontainers.image.licenses="Apache-2.0"
 COPY --from=build /src/dist /app
+COPY LICENSE /usr/share/doc/headwater/
 WORKDIR /app
 USER 65532:65532
 ENTRYPOINT []

@@ -12,6 +12,7 @@ import { scrapeConfigs } from './monitoring/scrape-configs.ts';
 import { ROOT } from './paths.ts';
 
 const NAMESPACE = 'headwater-system';
+const CHART = join(ROOT, 'helm');
 
 const notice = (source: string): string => `# Generated from ${source} by \`npm run generate\`. Do not edit.\n`;
 const toYaml = (value: unknown): string =>
@@ -23,19 +24,20 @@ function crdTemplate(crd: Crd): string {
   return `{{- if .Values.crds.install }}\n${notice('src/api')}${toYaml({ ...crd, metadata })}{{- end }}\n`;
 }
 
-async function helmTemplate(...flags: string[]): Promise<string> {
-  const release = ['headwater', join(ROOT, 'helm'), `--namespace=${NAMESPACE}`, '--kube-version=1.34.0'];
+async function helmTemplate(chart: string, ...flags: string[]): Promise<string> {
+  const release = ['headwater', chart, `--namespace=${NAMESPACE}`, '--kube-version=1.34.0'];
   return run([await tool('helm'), 'template', ...release, ...flags]);
 }
 
 async function plainScrapeConfigs(): Promise<string> {
   const only = '--show-only=templates/pod-monitors.yaml';
-  const monitors = await helmTemplate('--set=monitoring.podMonitors.enabled=true', only);
+  const monitors = await helmTemplate(CHART, '--set=monitoring.podMonitors.enabled=true', only);
   return notice("the chart's PodMonitors") + toYaml(scrapeConfigs(monitors));
 }
 
-async function renderChart(): Promise<string> {
-  const rendered = await helmTemplate('--set=crds.install=false');
+/** The plain manifests: a chart with its defaults, and a namespace for it. */
+export async function renderChart(chart = CHART): Promise<string> {
+  const rendered = await helmTemplate(chart, '--set=crds.install=false');
   const namespace = {
     apiVersion: 'v1',
     kind: 'Namespace',
