@@ -16,7 +16,13 @@ export default {
       testPathIgnorePatterns: ['<rootDir>/test/(process|integration|e2e)/'],
     },
     { ...typescript, displayName: 'process', testMatch: ['<rootDir>/test/process/**/*.test.ts'] },
-    { ...typescript, displayName: 'integration', testMatch: ['<rootDir>/test/integration/**/*.test.ts'] },
+    {
+      ...typescript,
+      displayName: 'integration',
+      testMatch: ['<rootDir>/test/integration/**/*.test.ts'],
+      // Emulation is too slow for every run. `npm run test:arm64` sets this.
+      testPathIgnorePatterns: process.env.HEADWATER_TEST_ARM64 ? [] : ['/arm64\\.test\\.ts$'],
+    },
     {
       ...typescript,
       displayName: 'e2e',

@@ -10,6 +10,8 @@ export interface Source {
   folders?: string[];
   /** Folders inside the package with libraries that the program needs, besides the usual ones. */
   libraries?: string[];
+  /** An arm64 build from this release of Debian. It is unpacked with all that it depends on, and runs under qemu. */
+  arm64Suite?: string;
   /** How to ask a copy found on the machine for its version, and what it must answer. */
   version?: { args: string[]; answer: RegExp };
 }
@@ -37,6 +39,14 @@ export const CATALOGUE = {
   mosquitto: conda('mosquitto', 'sbin/mosquitto'),
   mosquitto_passwd: conda('mosquitto', 'bin/mosquitto_passwd'),
   node24: { ...conda('nodejs=24', 'bin/node'), version: { args: ['--version'], answer: /^v24\./ } },
+  'node24-arm64': {
+    ...debian('nodejs', 'usr/bin/node'),
+    arm64Suite: 'forky',
+    version: { args: ['--print', 'process.arch + process.version'], answer: /^arm64v24\./ },
+  },
+  'qemu-aarch64': debian('qemu-user', 'usr/bin/qemu-aarch64'),
+  actionlint: conda('actionlint', 'bin/actionlint'),
+  shellcheck: conda('shellcheck', 'bin/shellcheck'),
   prometheus: {
     ...conda('prometheus=2', 'bin/prometheus'),
     // Debian's build, whose version ends in "+ds", cannot discover pods.

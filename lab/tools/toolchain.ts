@@ -8,7 +8,7 @@ import { CACHE } from '../system/cache.ts';
 import { CommandError, run } from '../system/run.ts';
 import { CATALOGUE, type Source, type ToolName } from './catalogue.ts';
 import { condaInstaller } from './conda.ts';
-import { debianInstaller, libraryFolders } from './debian.ts';
+import { arm64Installer, debianInstaller, libraryFolders } from './debian.ts';
 import { findProgram, isExecutable, searchFolders } from './search.ts';
 
 const BIN = join(CACHE, 'bin');
@@ -22,11 +22,17 @@ async function findOnMachine({ file, folders = [], version }: Source): Promise<s
   return version.answer.test(await run([path, ...version.args]).catch(() => '')) ? path : undefined;
 }
 
+function installerOf({ registry, arm64Suite }: Source): (name: string, folder: string) => Promise<void> {
+  if (arm64Suite) return arm64Installer(arm64Suite);
+  return registry === 'Debian' ? debianInstaller() : condaInstaller();
+}
+
 async function installPackage(source: Source): Promise<string> {
-  const folder = join(CACHE, 'packages', source.package.replace('=', '-'));
+  const build = source.arm64Suite ? `-${source.arm64Suite}-arm64` : '';
+  const folder = join(CACHE, 'packages', source.package.replace('=', '-') + build);
   const complete = join(folder, '.complete');
   if (existsSync(complete)) return folder;
-  const install = source.registry === 'Debian' ? debianInstaller() : condaInstaller();
+  const install = installerOf(source);
   process.stderr.write(`Installing ${source.package} from ${source.registry} into ${folder}\n`);
   await rm(folder, { recursive: true, force: true });
   await install(source.package, folder);
@@ -36,23 +42,31 @@ async function installPackage(source: Source): Promise<string> {
 
 const shellQuoted = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
 
-/** Puts a program in the cache's `bin`: as a link, or as a script if it needs the libraries unpacked beside it. */
+/** The shell command that starts a program, if it needs an emulator or the libraries unpacked beside it. */
+async function launcherOf(source: Source, folder: string, program: string): Promise<string | undefined> {
+  if (source.arm64Suite) {
+    // A Raspberry Pi 4's core.
+    const emulator = [await tool('qemu-aarch64'), '-cpu', 'cortex-a72', '-L', folder, program];
+    return `exec ${emulator.map(shellQuoted).join(' ')}`;
+  }
+  const linked = source.registry === 'Debian' ? await run(['ldd', program]).catch(() => '') : '';
+  if (!linked.includes('not found')) return undefined;
+  const own = (source.libraries ?? []).map((each) => join(folder, each));
+  const libraries = shellQuoted([...(await libraryFolders(folder)), ...own].join(delimiter));
+  return `LD_LIBRARY_PATH=${libraries} exec ${shellQuoted(program)}`;
+}
+
+/** Puts a program in the cache's `bin`: as a link, or as a script if it needs a launcher. */
 async function expose(name: ToolName, source: Source, folder: string): Promise<void> {
   // Newer Debian releases have moved /bin and /sbin under /usr.
   const program = [join(folder, source.file), join(folder, 'usr', source.file)].find(isExecutable);
   if (!program) throw new Error(`the package ${source.package} has no ${source.file}`);
-  const linked = source.registry === 'Debian' ? await run(['ldd', program]).catch(() => '') : '';
+  const launcher = await launcherOf(source, folder, program);
   const draft = join(BIN, `.${name}`);
   await mkdir(BIN, { recursive: true });
   await rm(draft, { force: true });
-  if (linked.includes('not found')) {
-    const own = (source.libraries ?? []).map((each) => join(folder, each));
-    const libraries = shellQuoted([...(await libraryFolders(folder)), ...own].join(delimiter));
-    const script = `#!/bin/sh\nLD_LIBRARY_PATH=${libraries} exec ${shellQuoted(program)} "$@"\n`;
-    await writeFile(draft, script, { mode: 0o755 });
-  } else {
-    await symlink(program, draft);
-  }
+  if (launcher) await writeFile(draft, `#!/bin/sh\n${launcher} "$@"\n`, { mode: 0o755 });
+  else await symlink(program, draft);
   await rename(draft, join(BIN, name));
 }
 
@@ -67,6 +81,8 @@ async function provide(name: ToolName): Promise<string> {
   if (found) return found;
   const cached = join(BIN, name);
   if (isExecutable(cached)) return cached;
+  // The emulator comes first, since installing it takes the same lock.
+  if (source.arm64Suite) await tool('qemu-aarch64');
   try {
     await withLock(join(CACHE, `${source.registry}.lock`), async () => {
       if (!isExecutable(cached)) await expose(name, source, await installPackage(source));
