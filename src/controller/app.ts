@@ -6,6 +6,7 @@ import type { Decision } from '../policy/decision.ts';
 import { type PolicyState, restore } from '../policy/state.ts';
 import { ReportHistory } from './agents/history.ts';
 import type { GraphRoutes } from './agents/routes.ts';
+import type { EnsuredKey } from './children/deployment.ts';
 import type { Accepted, Candidate } from './children/accepted.ts';
 import { ChildWriter } from './children/writer.ts';
 import type { AppObject } from './cluster/objects.ts';
@@ -48,7 +49,7 @@ export interface AppState {
   /** As last written. Its `placement` is the record of every pin. */
   readonly status: StreamAppStatus;
   readonly statusWrittenSeconds: number;
-  readonly keyEnsured?: { secretName: string; atSeconds: number };
+  readonly key?: EnsuredKey;
   /** The links between edge sites that it may use, which are probed for its sake. */
   readonly edgePairs: readonly SitePair[];
   readonly rollouts: ReadonlyMap<string, TrackedRollout>;

@@ -12,10 +12,11 @@ import { keepOnly } from './agents/routes.ts';
 import type { App } from './app.ts';
 import { graphOf, loadAccepted } from './children/accepted.ts';
 import { codeCopyName } from './children/code.ts';
+import { ensureKey } from './children/key.ts';
 import { appChildName } from './children/metadata.ts';
 import { reserveNames } from './children/names.ts';
 import { prune, type Wanted } from './children/prune.ts';
-import { ensureKey, storeAccepted, type SyncContext, syncChildren } from './children/sync.ts';
+import { storeAccepted, type SyncContext, syncChildren } from './children/sync.ts';
 import { refusalOf } from './children/writer.ts';
 import { nowSeconds } from './clock.ts';
 import type { AppObject } from './cluster/objects.ts';
@@ -23,6 +24,7 @@ import { type Desired, desiredState, routesOf } from './desired.ts';
 import { CodeStore } from './edit/code.ts';
 import { hazardNotices, kindChangeNotices, removalNotices } from './edit/notices.ts';
 import { type Request, requestOf } from './edit/request.ts';
+import type { KeyRing } from './keys/ring.ts';
 import { keyHoldersOf, keyNotes } from './keys/usage.ts';
 import { hostFactsOf, lastReportOf } from './observe/hosts.ts';
 import { rolloutOf } from './observe/instance.ts';
@@ -40,7 +42,9 @@ import { withTrial } from './trial/status.ts';
 import { isTakenBack, pendingRollback } from './trial/trial.ts';
 import { advanceTrial, openTrial } from './trial/trials.ts';
 
-export interface ReconcilerParts extends SyncContext, ResolverParts, ReporterParts {}
+export interface ReconcilerParts extends SyncContext, ResolverParts, ReporterParts {
+  keyRing: () => KeyRing;
+}
 
 /** How often an app is looked at while it waits on something that no watch tells of. */
 const POLL_SECONDS = 5;
@@ -229,8 +233,11 @@ export class Reconciler {
     const { stalled: unadopted, degraded } = await workloads.sync(app, accepted.spec);
     const stalled = [...unadopted, ...(await this.#code.restore(app, accepted))];
     try {
-      app.update({ keyEnsured: await ensureKey(this.#parts, app, nowSeconds()) });
-      const { configMaps, isUpgrading } = await syncChildren(this.#parts, app, accepted, pods);
+      const ring = this.#parts.keyRing();
+      const { key, stalled: unrotated } = await ensureKey(world.view, ring, app, nowSeconds());
+      app.update({ key });
+      stalled.push(...unrotated);
+      const { configMaps, isUpgrading } = await syncChildren(this.#parts, app, accepted, { plans: pods, key });
       await this.#release(app, desired);
       // A Deployment that has just been written is no longer settled, and its old pod still needs its ConfigMaps.
       app.update({ rollouts: rolloutsOf(app, instancesOf(world, app, accepted, nowSeconds()), nowSeconds()) });
@@ -239,7 +246,7 @@ export class Reconciler {
       app.update({ draining: pruned.draining });
       app.events.add(...pruned.notices);
       for (const instance of pruned.stopped) app.history.forget(instance);
-      const keys = keyNotes(this.#parts.keyRing(), app.ref, keyHoldersOf(world.view, app.ref));
+      const keys = keyNotes(ring, app.ref, keyHoldersOf(world.view, app.ref));
       const waitsForTurn = isUpgrading && keys.reconciling.length === 0;
       const reconciling = [
         ...[...pruned.draining.keys()].map((name) => ({

@@ -36,6 +36,8 @@ export function pskClientOptions(key: string, scope: string): ConnectionOptions 
   clientContext ??= createSecureContext(TLS_SETTINGS);
   return {
     secureContext: clientContext,
+    // Said outright, since an operator's `env` may set NODE_TLS_REJECT_UNAUTHORIZED for a server of its own.
+    rejectUnauthorized: true,
     pskCallback: () => ({ identity: `${keyIdOf(key)}@${scope}`, psk: pskOf(key, scope) }),
     // Node calls this only for a server that has shown a certificate in place of the key.
     checkServerIdentity: () => new Error("the peer does not hold this app's key"),

@@ -14,20 +14,20 @@ import { waitFor } from '../../lab/system/wait.ts';
 import { issueCertificate } from '../../src/controller/keys/certificate.ts';
 import { NODE_REPORT_PATH } from '../../src/protocol/node.ts';
 import { pipeline } from '../support/apps.ts';
-import { Space, useController } from '../support/controller.ts';
+import { conditionOf, Space, useController } from '../support/controller.ts';
 import { startPod } from '../support/pods.ts';
 import { Wiretap } from '../support/wiretap.ts';
 
 const world = useController();
 const NOTHING = { links: [], operators: [] };
 const stops = [];
-let space, system, token, pod;
+let space, system, token, releasedToken, pod;
 
 beforeAll(async () => {
   [space, system] = [await world.space(), new Space(world.cluster().kubeconfig, SYSTEM_NAMESPACE)];
   await space.run(pipeline());
   pod = await startPod(space, 'press-smooth');
-  token = await agentToken(world.cluster(), 'pi-1');
+  [token, releasedToken] = [await agentToken(world.cluster(), 'pi-1'), await agentToken(world.cluster(), 'pi-1')];
 });
 
 afterAll(() => Promise.all(stops.map((stop) => stop())));
@@ -59,7 +59,11 @@ const keysOfNode = async () =>
   (await ordersIn(world.controller.report(token, NOTHING))).apps.flatMap(({ keys }) => keys);
 
 function reportInTheClear() {
-  const request = { method: 'POST', headers: { authorization: `Bearer ${token}` }, body: JSON.stringify(NOTHING) };
+  const request = {
+    method: 'POST',
+    headers: { authorization: `Bearer ${releasedToken}` },
+    body: JSON.stringify(NOTHING),
+  };
   return fetch(`http://127.0.0.1:${world.controller.ports.agents}${NODE_REPORT_PATH}`, request);
 }
 
@@ -102,16 +106,37 @@ test('a node is heard in the clear only while it has a released agent, which get
   expect((await ordersIn(reportInTheClear())).apps).toEqual([]);
   await remove(system, 'released');
   await waitFor('it to be refused', async () => (await reportInTheClear()).status === 403);
+  expect((await world.controller.report(releasedToken, NOTHING)).status).toBe(401);
 });
 
 test('deleting the master key rotates it, and the old one is kept until its last pod and agent have gone', async () => {
   await agentPod('agent');
   const [{ key: old }] = await secrets();
   const oldTrust = world.controller.trust;
+  const full = await world.space();
+  await full.run(pipeline('full'));
+  const fullPod = await startPod(full, 'full-smooth', { node: 'pi-2' });
+  await full.apply({
+    apiVersion: 'v1',
+    kind: 'ResourceQuota',
+    metadata: { name: 'one' },
+    spec: { hard: { secrets: '1' } },
+  });
+  const usage = JSON.stringify({ status: { hard: { secrets: '1' }, used: { secrets: '1' } } });
+  await full.kubectl('patch', 'resourcequota', 'one', '--subresource=status', '--type=merge', `--patch=${usage}`);
   await system.kubectl('delete', 'secret', 'headwater-master-key');
   const next = await waitFor('a new Secret', async () => (await secrets()).find(({ key }) => key !== old));
   expect(next.previous).toBe(old);
   expect(await previousKeys()).toBe(1);
+
+  // An app whose new Secret is refused says so, and its pods are still made, with the key that it has.
+  await full.status('full', (status) => conditionOf(status, 'Stalled').reason === 'ChildRefused');
+  await full.kubectl('delete', 'deployment', 'full-smooth');
+  const { spec } = await waitFor('its Deployment', () => full.get('deployment', 'full-smooth'));
+  const keyVolume = ({ volumes }) => volumes.find(({ name }) => name === 'key');
+  expect(keyVolume(spec.template.spec)).toEqual(keyVolume(fullPod.spec));
+  await full.kubectl('delete', 'streamapp', 'full', '--wait=false');
+  await remove(full, fullPod.metadata.name);
 
   // A new leader knows of the rotation, and an agent that has not heard of it is still served.
   await world.restart();

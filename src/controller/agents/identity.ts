@@ -24,23 +24,26 @@ export class AgentIdentity {
   readonly #client: KubeClient;
   readonly #username: string;
   /** In order of expiry. */
-  readonly #known = new Map<string, { node: string; untilMs: number }>();
+  readonly #known = new Map<string, { node: string; untilMs: number; isExposed: boolean }>();
 
   constructor(client: KubeClient, namespace: string) {
     this.#client = client;
     this.#username = `system:serviceaccount:${namespace}:${AGENT_ACCOUNT}`;
   }
 
-  /** Undefined for a token that is not an agent's. */
-  async nodeOf(token: string): Promise<string | undefined> {
+  /** Undefined for a token that is not an agent's. One that has crossed in the clear is no good over TLS, where it would get keys. */
+  async nodeOf(token: string, isTls: boolean): Promise<string | undefined> {
     for (const [other, { untilMs }] of this.#known) {
       if (untilMs > performance.now()) break;
       this.#known.delete(other);
     }
     const known = this.#known.get(token);
-    if (known) return known.node;
+    if (known) {
+      known.isExposed ||= !isTls;
+      return isTls && known.isExposed ? undefined : known.node;
+    }
     const node = await this.#review(token);
-    if (node !== undefined) this.#known.set(token, { node, untilMs: performance.now() + REVIEW_MS });
+    if (node !== undefined) this.#known.set(token, { node, untilMs: performance.now() + REVIEW_MS, isExposed: !isTls });
     return node;
   }
 

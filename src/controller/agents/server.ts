@@ -56,12 +56,12 @@ async function answer(request: IncomingMessage, options: AgentServerOptions): Pr
     return refusal(404, `agents POST to ${NODE_REPORT_PATH}`);
   if (!exchange()) return NOT_LEADING;
   const token = /^Bearer (\S+)$/.exec(request.headers.authorization ?? '')?.[1];
-  const node = token === undefined ? undefined : await identity.nodeOf(token);
-  if (node === undefined) return refusal(401, "the bearer token is not an agent's");
   const isTls = isEncrypted(request);
+  const node = token === undefined ? undefined : await identity.nodeOf(token, isTls);
+  if (node === undefined) return refusal(401, "the bearer token is not an agent's");
   if (!isTls && !hasPlainAgent(node)) return refusal(403, `the agent of ${node} uses TLS, so no plain report is taken`);
   const report = NodeReport.safeParse(JSON.parse((await readBody(request, MAX_REPORT_BYTES)).toString()));
   if (!report.success) return refusal(400, z.prettifyError(report.error));
-  const reply = exchange()?.(node, report.data, isTls);
+  const reply = exchange()?.(node, report.data, isTls && !hasPlainAgent(node));
   return reply ? { status: 200, body: reply } : NOT_LEADING;
 }

@@ -1,10 +1,9 @@
 import { basename } from 'node:path/posix';
 import { isStateless } from '../../api/partition.ts';
-import { CONFIG_MAPS, type Manifest, SECRETS } from '../../kube/resource.ts';
+import { CONFIG_MAPS, type Manifest } from '../../kube/resource.ts';
 import { type OperatorConfig, RUNTIME_PATHS } from '../../protocol/operator.ts';
 import { digestOf } from '../../system/digest.ts';
 import type { AppRef } from '../cluster/view.ts';
-import { appKeyOf, type KeyRing, keySecretName } from '../keys/ring.ts';
 import { childName, childOf, ownerOf } from './metadata.ts';
 import type { HostBody, SubtaskBody } from './body.ts';
 import type { PodPlan } from './pod-plan.ts';
@@ -52,17 +51,5 @@ export function operatorConfigMap(app: AppRef, plan: Configured): Manifest {
     ...childOf(app, CONFIG_MAPS, configMapName(app, plan), ownerOf(plan)),
     immutable: true,
     data: { [basename(RUNTIME_PATHS.config)]: JSON.stringify(configOf(app, plan)) },
-  };
-}
-
-export function keySecret(app: AppRef, ring: KeyRing): Manifest {
-  const previous = ring.previous.map((master) => appKeyOf(master, app));
-  return {
-    ...childOf(app, SECRETS, keySecretName(ring, app)),
-    immutable: true,
-    stringData: {
-      [basename(RUNTIME_PATHS.key)]: appKeyOf(ring.current, app),
-      ...(previous.length > 0 && { [basename(RUNTIME_PATHS.previousKeys)]: previous.join('\n') }),
-    },
   };
 }

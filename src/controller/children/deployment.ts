@@ -48,6 +48,11 @@ export interface MountedKey {
   secretName: string;
 }
 
+export interface EnsuredKey extends MountedKey {
+  /** When its Secret was last offered to the API server. */
+  offeredSeconds: number;
+}
+
 export function operatorDeployment(app: AppRef, plan: PodPlan, settings: RuntimeSettings, key: MountedKey): Manifest {
   const { name, instance, replicas, fused } = plan;
   const owner = ownerOf(plan);

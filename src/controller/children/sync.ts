@@ -1,30 +1,23 @@
 // Writes the children that an app's plans call for.
-import { BUDGETS, CLAIMS, CONFIG_MAPS, DEPLOYMENTS, type Manifest, SECRETS, SERVICES } from '../../kube/resource.ts';
+import { BUDGETS, CLAIMS, CONFIG_MAPS, DEPLOYMENTS, type Manifest, SERVICES } from '../../kube/resource.ts';
 import { digestOf } from '../../system/digest.ts';
-import type { App, AppState } from '../app.ts';
-import { type KeyRing, keySecretName } from '../keys/ring.ts';
-import { currentKeyId } from '../keys/usage.ts';
+import type { App } from '../app.ts';
 import type { World } from '../observe/world.ts';
 import { isAtWork, namedHosts } from '../shape/hosts.ts';
 import { type Accepted, acceptedConfigMap } from './accepted.ts';
 import { hostBudget } from './budget.ts';
 import { newClaim } from './claim.ts';
-import { keySecret, operatorConfigMap } from './config.ts';
+import { operatorConfigMap } from './config.ts';
 import type { RuntimeSettings } from './containers.ts';
-import { intentOf, operatorDeployment } from './deployment.ts';
+import { intentOf, type MountedKey, operatorDeployment } from './deployment.ts';
 import type { PodPlan } from './pod-plan.ts';
 import { operatorService } from './service.ts';
-import { ChildRefused } from './writer.ts';
 
 export interface SyncContext {
   world: World;
-  keyRing: () => KeyRing;
   settings: RuntimeSettings;
   maxMovesInFlight: number;
 }
-
-/** The key's Secret cannot be watched, so it is offered again this often while some pod has not started. */
-const KEY_RETRY_SECONDS = 20;
 
 export interface Synced {
   /** The ConfigMaps that the plans need. */
@@ -33,29 +26,11 @@ export interface Synced {
   isUpgrading: boolean;
 }
 
-/** Returns which Secret was last offered to the API server, and when. */
-export async function ensureKey(context: SyncContext, app: App, nowSeconds: number): Promise<AppState['keyEnsured']> {
-  const { ref, writer } = app;
-  const { rollouts, edit, keyEnsured: last } = app.state;
-  const ring = context.keyRing();
-  const secretName = keySecretName(ring, ref);
-  const isStarting = edit !== undefined || [...rollouts.values()].some(({ state }) => state !== 'Settled');
-  const isDue = last?.secretName !== secretName || (isStarting && nowSeconds - last.atSeconds > KEY_RETRY_SECONDS);
-  if (!isDue) return last;
-  await writer.createIfAbsent(SECRETS, keySecret(ref, ring)).catch((error: unknown) => {
-    // A full quota refuses the Secret even where it exists, as it must if a pod has started with it.
-    const started = context.world.view.pods.of(ref).filter(({ hasStarted }) => hasStarted);
-    const exists = started.some(({ keyId }) => ring.rotations === 0 || keyId === currentKeyId(ring, ref));
-    if (!(error instanceof ChildRefused && exists)) throw error;
-  });
-  return { secretName, atSeconds: nowSeconds };
-}
-
 export async function syncChildren(
   context: SyncContext,
   app: App,
   accepted: Accepted,
-  plans: readonly PodPlan[],
+  { plans, key }: { plans: readonly PodPlan[]; key: MountedKey },
 ): Promise<Synced> {
   const configMaps = { resource: CONFIG_MAPS, cache: context.world.view.configMaps.cache };
   const synced = { configMaps: new Set([await storeAccepted(context.world, app, accepted)]), isUpgrading: false };
@@ -64,7 +39,7 @@ export async function syncChildren(
     const config = operatorConfigMap(app.ref, plan);
     synced.configMaps.add(config.metadata.name);
     await app.writer.ensure(configMaps, config);
-    if (!(await syncPod(context, app, plan))) synced.isUpgrading = true;
+    if (!(await syncPod(context, app, plan, key))) synced.isUpgrading = true;
     if (plan.salvages !== undefined) continue;
     if (!resting.has(plan.instance)) await syncServices(context.world, app, plan);
     const budgets = { resource: BUDGETS, cache: context.world.view.budgets.cache };
@@ -89,13 +64,11 @@ async function syncServices({ view }: World, { ref, writer }: App, plan: PodPlan
 }
 
 /** Returns false if the Deployment has been left as it is, to wait for its turn in an upgrade. */
-async function syncPod(context: SyncContext, app: App, plan: PodPlan): Promise<boolean> {
+async function syncPod(context: SyncContext, app: App, plan: PodPlan, key: MountedKey): Promise<boolean> {
   const { ref, writer } = app;
   const { view } = context.world;
   const claim = newClaim(ref, plan);
   if (claim) await writer.createIfAbsent(CLAIMS, claim);
-  const ring = context.keyRing();
-  const key = { id: currentKeyId(ring, ref), secretName: keySecretName(ring, ref) };
   const deployment = operatorDeployment(ref, plan, context.settings, key);
   const deployments = { resource: DEPLOYMENTS, cache: view.deployments.cache };
   const mustWait =

@@ -145,11 +145,20 @@ function faultOf({
 /** The volume that holds an operator's log. */
 export const DATA_VOLUME = 'data';
 
-/** The claim that a pod's log is on, if it is on one. */
-const DataClaim = z
-  .array(z.object({ name: z.string(), persistentVolumeClaim: z.object({ claimName: z.string() }).optional() }))
+/** The claim that a pod's log is on, if it is on one, and the Secret with its key. */
+const Volumes = z
+  .array(
+    z.object({
+      name: z.string(),
+      persistentVolumeClaim: z.object({ claimName: z.string() }).optional(),
+      secret: z.object({ secretName: z.string().optional() }).optional(),
+    }),
+  )
   .default([])
-  .transform((volumes) => volumes.find(({ name }) => name === DATA_VOLUME)?.persistentVolumeClaim?.claimName);
+  .transform((volumes) => ({
+    claim: volumes.find(({ name }) => name === DATA_VOLUME)?.persistentVolumeClaim?.claimName,
+    keySecret: volumes.find(({ name }) => name === 'key')?.secret?.secretName,
+  }));
 
 /** `kubectl rollout restart` sets it on a pod template. */
 const RESTART_ANNOTATION = 'kubectl.kubernetes.io/restartedAt';
@@ -183,7 +192,7 @@ export const PodObject = z
     spec: PodDemands.extend({
       nodeName: z.string().optional(),
       hostNetwork: z.boolean().default(false),
-      volumes: DataClaim,
+      volumes: Volumes,
     }),
     status: z
       .object({
@@ -202,7 +211,7 @@ export const PodObject = z
       metadata,
       appUid: metadata.labels[APP_UID_LABEL],
       ...identityOf(metadata.labels, annotations),
-      claim: spec.volumes,
+      ...spec.volumes,
       node: spec.nodeName,
       address: status.podIP,
       isHostNetwork: spec.hostNetwork,
@@ -302,7 +311,7 @@ export const DeploymentObject = z
       replicas: z.number().default(1),
       template: z.object({
         metadata: z.object({ annotations: StringMap.default({}) }).prefault({}),
-        spec: z.object({ affinity: PinnedNode, volumes: DataClaim, containers: Containers }),
+        spec: z.object({ affinity: PinnedNode, volumes: Volumes, containers: Containers }),
       }),
     }),
     status: RolloutStatus,
@@ -312,7 +321,7 @@ export const DeploymentObject = z
     replicas,
     ...identityOf(metadata.labels, template.metadata.annotations),
     pin: template.spec.affinity,
-    claim: template.spec.volumes,
+    claim: template.spec.volumes.claim,
     ephemeralBytes: template.spec.containers[0]?.resources.requests['ephemeral-storage'] ?? 0,
     ...withQuotaHint(progressOf(status, metadata.generation)),
   }));

@@ -134,15 +134,18 @@ export class HttpSource implements SourceBody {
 
   /** Returns nothing if the request was surely not taken. */
   #forward({ headers, url: path }: IncomingMessage, body: Buffer): Promise<Reply | undefined> {
-    const address = this.#siblings?.activeAddress();
-    const socket = address === undefined ? undefined : this.#siblings?.dial(address);
-    if (address === undefined || !socket) return Promise.resolve(undefined);
+    const siblings = this.#siblings;
+    const address = siblings?.activeAddress();
+    if (!siblings || address === undefined) return Promise.resolve(undefined);
     let hasConnected = false;
-    socket.once(socket instanceof TLSSocket ? 'secureConnect' : 'connect', () => (hasConnected = true));
+    const createConnection = (): Socket => {
+      const socket = siblings.dial(address);
+      return socket.once(socket instanceof TLSSocket ? 'secureConnect' : 'connect', () => (hasConnected = true));
+    };
     const url = new URL(`http://${isIPv6(address) ? `[${address}]` : address}:${RUNTIME_PORTS.ingest}`);
     const kept = Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_HEADERS.has(name)));
     const message = { headers: { ...kept, [FORWARDED_HEADER]: '1' }, body };
-    return post(url, message, HOLD_MS, { path, createConnection: () => socket }).then(
+    return post(url, message, HOLD_MS, { path, createConnection }).then(
       ({ status, body: text }): Reply | undefined => (status === 421 ? undefined : [status, text.toString().trim()]),
       () => (hasConnected ? BUSY : undefined),
     );

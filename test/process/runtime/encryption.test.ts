@@ -21,7 +21,7 @@ const NAMES = ['in', 'f', 'out'];
 const CODE = `export default ({ data }, { state }) => {
   const count = state.get('count') ?? 0;
   state.set('count', count + 1);
-  state.set('recipe', 'secret-state');
+  if (count === 0) state.set('recipe', 'secret-state'.repeat(4000));
   return { seq: data.seq, count, word: 'secret-event', pad: 'x'.repeat(2000) };
 };`;
 
@@ -103,7 +103,7 @@ test.concurrent('a relay between pods reads no event and no state, and what it a
   await flows();
 
   // Only the hand-over sends so much at once.
-  beforeFunction.tampering = { chunks: 1, leastBytes: 20_000 };
+  beforeFunction.tampering = { chunks: 1, leastBytes: 10_000 };
   await pipeline.move('f');
   expect(beforeFunction.tampering.chunks).toBe(0);
   await flows();
@@ -130,6 +130,7 @@ test.concurrent('a request that one pod of an http source passes to another is e
 });
 
 test.concurrent('a pod takes no certificate in place of the key, even one that it would trust', async () => {
+  expect(pskClientOptions('key', 'any').rejectUnauthorized).toBe(true);
   const identity = await issueCertificate('impostor');
   const heard = [];
   const server = createTlsServer(identity, (socket) =>
