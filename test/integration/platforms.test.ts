@@ -80,9 +80,9 @@ describe('NetworkPolicies', () => {
     const chart = await mkdtemp(join(tmpdir(), 'headwater-chart-'));
     try {
       await cp(join(ROOT, 'helm'), chart, { recursive: true, filter: (path) => !/crd.*\.yaml$/.test(path) });
-      const { networkPolicies, platformAssignsUser, ...old } = parse(
-        await readFile(join(chart, 'values.yaml'), 'utf8'),
-      );
+      const old = parse(await readFile(join(chart, 'values.yaml'), 'utf8'));
+      delete old.networkPolicies;
+      delete old.platformAssignsUser;
       await writeFile(join(chart, 'values.yaml'), JSON.stringify({ ...old, ...values }));
       const text = await world
         .cluster()
@@ -103,7 +103,7 @@ describe('NetworkPolicies', () => {
   test("they allow every flow in the manual's table, which has every port that a pod opens to others", () => {
     expect(policies).toHaveLength(3);
     expect(flows.filter((flow) => !passes(policies, flow))).toEqual([]);
-    const { live, ...controller } = CONTROLLER_PORTS;
+    const controller = { agents: CONTROLLER_PORTS.agents, metrics: CONTROLLER_PORTS.metrics };
     for (const [end, ports] of Object.entries({ operator: RUNTIME_PORTS, agent: AGENT_PORTS, controller })) {
       const listed = new Set(flows.filter(([, to]) => to === end).map(([, , port]) => parseInt(port)));
       expect(listed).toEqual(new Set(Object.values(ports)));

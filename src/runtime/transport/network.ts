@@ -71,7 +71,10 @@ export class PodNetwork {
       },
       plain: (socket) => {
         const protection = plainProtection(this.#keyring, this.#directory.routes);
-        if (protection) return serve(socket, protection);
+        if (protection) {
+          serve(socket, protection);
+          return;
+        }
         onRefusal('it is not encrypted', socket.remoteAddress);
         socket.destroy();
       },
