@@ -195,7 +195,7 @@ function addLogMetrics(series: OperatorSeries, host: Pod, subtasks: readonly Pod
     'counter',
     {
       name: 'headwater_operator_losses_total',
-      help: 'Events, timers, keys of state, log records, and MQTT messages and sessions that were lost, by unit and cause.',
+      help: 'What was lost, such as events, timers, keys of state or messages of a broker, by unit and cause.',
       labelNames: ['unit', 'cause'],
     },
     (pod) => {

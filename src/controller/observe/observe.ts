@@ -67,6 +67,7 @@ export function observe(world: World, app: App, accepted: Accepted, limits: Limi
       activeNode: active?.pod.node,
       podNodes: facts.hosts.flatMap(({ pods }) => pods.flatMap(({ pod }) => pod.node ?? [])),
       claimNode: logClaimNode(facts),
+      deadLetters: app.state.status.operators?.find(({ name }) => name === operator.name)?.deadLetters,
       rollout: rollouts.get(operator.name),
       requests: { cpuCores: cpu, memoryBytes: memory },
       allowedNodes,

@@ -97,12 +97,16 @@ export class NodeHealth {
     return findNode(topology, name) !== undefined && !notReady.has(name);
   }
 
-  /** A sink acknowledges only what it has delivered, so with no stream out of it, its senders hold all that it needs. */
+  /**
+   * A sink acknowledges only what it has delivered or failed on. So with no stream out of it, no dead letters and no code
+   * that could keep state, its senders hold all that it needs.
+   */
   #isPlainSink(operator: string): boolean {
     // A fused one shares its pod, and its log, with operators that hold more.
     if (this.#observation.shape?.fused.some((group) => group.includes(operator))) return false;
+    if (this.#observation.operators.get(operator)?.deadLetters) return false;
     const { operators, streams } = this.#observation.spec;
-    const isSink = operators.some(({ name, sink }) => name === operator && sink !== undefined);
+    const isSink = operators.some(({ name, sink }) => name === operator && sink !== undefined && !sink.function);
     return isSink && streams.every(({ from }) => from !== operator);
   }
 

@@ -58,6 +58,8 @@ export interface OperatorObservation {
   podNodes?: readonly string[];
   /** The node of the bound claim that holds its log, with or without a pod. */
   claimNode?: string;
+  /** How many failed events it kept when it was last heard. */
+  deadLetters?: number;
   /** Absent when it has no Deployment yet, or is `external`. */
   rollout?: Rollout;
   /** What its pod asks the scheduler for. */

@@ -86,6 +86,24 @@ describe('an operator with nothing to lose', () => {
     expect(waits(run)).toMatchObject([{ node: 'pi-1', operators: ['clean'] }]);
   });
 
+  test.each([
+    ['dead letters', (run) => run.seeOperator('alarm', () => ({ deadLetters: 3 }))],
+    [
+      'code of its own',
+      (run) => {
+        const sink = { function: { code: 'export default () => {};' } };
+        const operators = run.spec.operators.map((one) => (one.name === 'alarm' ? { ...one, sink } : one));
+        run.spec = StreamAppSpec.parse({ ...run.spec, operators });
+      },
+    ],
+  ])('is no sink with %s', (_, change) => {
+    const run = running({}, { sensor: 'pi-2', clean: 'pi-2', detect: 'pi-2', alarm: 'pi-1' });
+    change(run);
+    run.world.setStopped('pi-1', true);
+    expect(moved(run.wait(700))).toEqual([['alarm', 10 + NOT_READY_AFTER_SECONDS + 600]]);
+    expect(run.records.find(({ reason }) => reason === 'NodeLost')?.message).toContain('are lost');
+  });
+
   test('does not wait if its pod, and so its emptyDir, is gone', () => {
     const run = running();
     run.world.evictPods('pi-1');
