@@ -76,6 +76,16 @@ test.each([
   expect(faultOf({ suspend: true }, operator, { heard })).toBeUndefined();
 });
 
+test('a blocked sink is still so in a new pod, until that has passed an event or had time to say', () => {
+  const last = { fault: { reason: 'SinkFailing', message: 'refused' } };
+  const faultAt = (uptimeSeconds, received) => {
+    const report = reportOf('a', { uptimeSeconds });
+    const heard = { report: { ...report, counters: { ...report.counters, received, emitted: 0 } } };
+    return faultOf({}, { name: 'a', sink: {} }, { heard, last })?.reason;
+  };
+  expect([faultAt(5, 0), faultAt(5, 1), faultAt(31, 0)]).toEqual(['SinkFailing', undefined, undefined]);
+});
+
 test('each fault has one Event, also behind another, and their end has one', () => {
   const sink = { name: 'out', fault: { reason: 'SinkFailing', message: 'refused' } };
   const silent = ['a', 'b'].map((name) => ({ name, fault: { reason: 'NodeSilent', message: 'pi-1' } }));

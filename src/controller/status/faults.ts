@@ -14,6 +14,11 @@ const MAX_FAILED_PERCENT = 5;
 /** An operator with a stream of errors is expected to refuse some of its input. */
 const MAX_ROUTED_PERCENT = 50;
 
+/** A new process takes about this long to start, and then to report that it is blocked. */
+const UNPROVEN_SECONDS = 30;
+
+const BLOCKED_REASONS = new Set(['SourceDisconnected', 'SinkFailing', 'OperatorBlocked']);
+
 export interface FaultFacts {
   heard: HeardPod | undefined;
   /** The node of its active pod, if nothing is heard from there. */
@@ -35,7 +40,13 @@ export function faultOf(spec: StreamAppSpec, operator: Operator, facts: FaultFac
   if (!heard) return isNodeHeard && last?.fault?.reason === 'NodeSilent' ? undefined : last?.fault;
   const { blockedBy } = heard.report;
   if (blockedBy !== undefined) return blockedFault(operator, blockedBy);
-  return isFailing(spec, operator.name, heard, last) ? failingFault(operator, heard) : undefined;
+  if (isFailing(spec, operator.name, heard, last)) return failingFault(operator, heard);
+  return BLOCKED_REASONS.has(last?.fault?.reason ?? '') && isUnproven(heard) ? last?.fault : undefined;
+}
+
+/** A restart or a hand-over is no recovery, until an event has passed or the new process has had time to be blocked. */
+function isUnproven({ report: { uptimeSeconds, counters } }: HeardPod): boolean {
+  return uptimeSeconds < UNPROVEN_SECONDS && counters.received + counters.emitted === 0;
 }
 
 /** With hysteresis: once failing, it is so until the share has halved. */
