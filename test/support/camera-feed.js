@@ -7,7 +7,7 @@ import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const [host, ...cameras] = process.argv.slice(2);
-let load = { url: '', framesPerSecond: 0, megapixels: 0 };
+let load = { url: '', framesPerSecond: 0, cpuSeconds: 0 };
 process.on('message', (next) => (load = next)).on('disconnect', () => process.exit());
 
 const reader = createServer((request, response) => {
@@ -23,10 +23,10 @@ let dueMs = performance.now();
 for (let frame = 0; ; frame++) {
   dueMs = Math.max(dueMs + 1000 / (load.framesPerSecond || 10), performance.now() - 500);
   await sleep(Math.max(0, dueMs - performance.now()));
-  const { url, framesPerSecond, megapixels } = load;
+  const { url, framesPerSecond, cpuSeconds } = load;
   if (framesPerSecond === 0) continue;
   const subject = cameras[frame % cameras.length];
-  const event = { specversion: '1.0', id: randomUUID(), source: 'test', type: 'frame', subject, data: { megapixels } };
+  const event = { specversion: '1.0', id: randomUUID(), source: 'test', type: 'frame', subject, data: { cpuSeconds } };
   const headers = { 'content-type': 'application/cloudevents+json' };
   fetch(url, { method: 'POST', headers, body: JSON.stringify(event) }).then(
     (response) => response.ok && process.send({ sent: true }),

@@ -5,8 +5,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parse } from 'yaml';
-import { run, urgently } from '../../lab/system/run.ts';
-import { tool } from '../../lab/tools/toolchain.ts';
+import { urgently } from '../../lab/system/run.ts';
 import type { Workspace } from '../../lab/workspace.ts';
 import { ROOT } from '../../scripts/paths.ts';
 
@@ -15,22 +14,17 @@ export const CAMERAS = ['door', 'belt', 'press', 'yard'];
 
 const example = () => parse(readFileSync(join(ROOT, 'examples', APP, 'app.yaml'), 'utf8'));
 
-/** The CPU time that this machine takes for a megapixel at full quality, so that a load means the same anywhere. */
-async function secondsPerMegapixel(): Promise<number> {
-  const timing = `
-    const { default: detect } = await import('data:text/javascript,' + encodeURIComponent(process.argv[1]));
-    const times = Array.from({ length: 21 }, () => {
-      const before = process.cpuUsage();
-      detect({ data: { megapixels: 4 } }, { quality: 5, reportQuality() {} });
-      const { user, system } = process.cpuUsage(before);
-      return (user + system) / 4e6;
-    });
-    console.log(times.sort((a, b) => a - b)[10]);`;
-  const { code } = example().spec.operators[1].function;
-  return Number(
-    await run(['setsid', ...urgently([await tool('node24'), '--input-type=module', '--eval', timing, '--', code])]),
-  );
-}
+/**
+ * Stands in for the example's search, and works by the CPU's clock. A shared machine's speed wanders, so a
+ * fixed amount of work would be another load in each minute of a test.
+ */
+const DETECT = `
+  const cpuSeconds = () => Object.values(process.cpuUsage()).reduce((sum, micros) => sum + micros / 1e6, 0);
+  export default ({ subject, data }, { quality, reportQuality }) => {
+    for (const end = cpuSeconds() + (data.cpuSeconds * quality) / 5; cpuSeconds() < end; );
+    reportQuality(Math.sqrt(quality / 5));
+    return { camera: subject, quality };
+  };`;
 
 export interface Stretch {
   /** By the kernel's account of the node's pods. */
@@ -52,7 +46,6 @@ export class Cameras {
   readonly #space: Workspace;
   #feed: ChildProcess;
   #sourceUrl = '';
-  #secondsPerMegapixel = 0;
 
   constructor(space: Workspace) {
     this.#space = space;
@@ -63,7 +56,7 @@ export class Cameras {
     const { lab } = this.#space;
     lab.setCpuPriority('highest');
     this.#space.defer(() => lab.setCpuPriority('normal'));
-    this.#secondsPerMegapixel = await secondsPerMegapixel();
+    this.detect.function.code = DETECT;
     const [source, , sink] = this.app.spec.operators;
     Object.assign(source, { source: { http: {} }, placement: { node } });
     Object.assign(sink, { sink: { http: { url: await this.#startFeed(site) } }, placement: { node } });
@@ -78,8 +71,7 @@ export class Cameras {
 
   /** `cores` is what these frames take at full quality. */
   offer(framesPerSecond: number, cores: number) {
-    const megapixels = cores / framesPerSecond / this.#secondsPerMegapixel;
-    this.#feed.send({ url: this.#sourceUrl, framesPerSecond, megapixels });
+    this.#feed.send({ url: this.#sourceUrl, framesPerSecond, cpuSeconds: cores / framesPerSecond });
   }
 
   /** What happens on `node` over the next seconds. */
