@@ -122,7 +122,7 @@ describe('bandwidth', () => {
 
 test.each([
   ['HEADWATER_NODE_NAME', '', 'HEADWATER_NODE_NAME is not set; set it to the name of this node'],
-  ['HEADWATER_CONTROLLER_URL', 'controller:7420', 'is "controller:7420"; set it to the controller\'s http:// URL'],
+  ['HEADWATER_CONTROLLER_URL', 'controller:7420', 'is "controller:7420"; set it to the controller\'s https:// URL'],
   ['HEADWATER_PROBES_PORT', '70000', 'HEADWATER_PROBES_PORT is "70000"; set it to a port number'],
   ['HEADWATER_BANDWIDTH_PROBE_MIB_PER_DAY', '6Mi', 'is "6Mi"; set it to a number, or 0 for none'],
 ])('a bad %s is named, with the way out', (name, value, message) => {

@@ -50,9 +50,17 @@ test('a plain MQTT pipeline is adopted, measured through Prometheus, moved to it
   const status = await space.untilAppReady(APP);
   expect(status.decisions.map(({ reason }) => reason)).toContain('Migrated');
   // Only Prometheus is asked about the first stage, whose intake is the source's rate.
-  const { rate } = status.operators.find(({ name }) => name === 'readings').profile;
-  expect(rate).toBeGreaterThan(READINGS_PER_SECOND / 2);
-  expect(rate).toBeLessThan(READINGS_PER_SECOND * 1.5);
+  // A scrape that spans the stage's restart shows less, and the average takes a while to forget it.
+  await waitFor(
+    "the source's rate",
+    async () => {
+      const { rate } = (await space.status(APP)).operators.find(({ name }) => name === 'readings').profile;
+      expect(rate).toBeGreaterThan(READINGS_PER_SECOND / 2);
+      expect(rate).toBeLessThan(READINGS_PER_SECOND * 1.5);
+      return true;
+    },
+    { timeoutSeconds: 120, intervalSeconds: 1 },
+  );
   const afterMs = await medianMs();
   console.info(`median latency: ${beforeMs.toFixed(1)} ms before, ${afterMs.toFixed(1)} ms after`);
   expect(afterMs).toBeLessThan(beforeMs / 2);

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import type { LocalPipeline } from '../../lab/pipeline/pipeline.ts';
 import { instanceOf, isFused } from '../../src/api/subtask.ts';
-import type { Target } from '../../src/cli/debug/attach.ts';
+import { secured, type Target } from '../../src/cli/debug/attach.ts';
 import * as requests from '../../src/cli/debug/requests.ts';
 import { RUNTIME_PORTS } from '../../src/protocol/operator.ts';
 
@@ -25,7 +25,7 @@ export function targetOf(pipeline: LocalPipeline, operator: string, { key = pipe
         async connect() {
           const socket = connect({ host: address, port: RUNTIME_PORTS.streams, localAddress: from });
           await once(socket, 'connect').catch(() => undefined);
-          return socket;
+          return secured(socket, key, address);
         },
       }));
   return { endpoints, waitSeconds: 45, note: (note: string) => void notes.push(note), notes };

@@ -22,8 +22,12 @@ export interface Endpoint {
   /** It is of a release without TLS, which has none of these commands either. */
   isPlain?: boolean;
   key(): Promise<string>;
-  /** To its port for streams, on its loopback. */
-  connect(): Promise<Duplex>;
+  /** To its port for streams, on its loopback, and `secured` with the key. */
+  connect(key: string): Promise<Duplex>;
+}
+
+export function secured(socket: Duplex, key: string, podAddress: string): Duplex {
+  return connectTls({ socket, ...pskClientOptions(key, SCOPES.streams(podAddress)) });
 }
 
 export interface Target {
@@ -188,9 +192,8 @@ async function attachTo(endpoint: Endpoint, intent: Intent, hangUp: AbortSignal)
 
 async function open(endpoint: Endpoint, listenerAddress: string, hangUp: AbortSignal): Promise<Channel> {
   const key = await endpoint.key();
-  const opening = endpoint.connect().then((socket) => {
-    const secure = connectTls({ socket, ...pskClientOptions(key, SCOPES.streams(listenerAddress)) });
-    const channel = new Channel(secure, { key, side: 'dialer', listenerAddress });
+  const opening = endpoint.connect(key).then((socket) => {
+    const channel = new Channel(socket, { key, side: 'dialer', listenerAddress });
     if (hangUp.aborted) channel.close();
     else hangUp.addEventListener('abort', () => channel.close());
     return channel;

@@ -8,7 +8,7 @@ import { connectThroughForward } from '../../kube/forward.ts';
 import { ObjectMeta, pathOf, PODS, SECRETS } from '../../kube/resource.ts';
 import { messageOf } from '../../system/errors.ts';
 import { InputError } from '../errors.ts';
-import { type Endpoint, Unavailable } from './attach.ts';
+import { type Endpoint, secured, Unavailable } from './attach.ts';
 
 const LABEL_VALUE = /^[a-z0-9][-a-z0-9.]{0,62}$/;
 const SEE_ROLE = 'docs/debugging.md has a Role with the rights that are needed';
@@ -69,7 +69,8 @@ export class OperatorPods {
       const { name, annotations } = pod.metadata;
       const isPlain = !(KEY_ANNOTATION in annotations);
       const subtask = subtasksIn(pod).get(this.#operator);
-      return [{ name, subtask, address, isPlain, key: () => this.#key(pod), connect: () => this.#connect(name) }];
+      const connect: Endpoint['connect'] = async (key) => secured(await this.#connect(name), key, address);
+      return [{ name, subtask, address, isPlain, key: () => this.#key(pod), connect }];
     });
   }
 

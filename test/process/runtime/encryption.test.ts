@@ -167,6 +167,9 @@ test.concurrent(
       keys.push(pipeline.key);
       await pipeline.move(name, cloud);
     }
+    const before = out.events.length;
+    await until('a backlog at the shop', () => pipeline.pod('in').report.outputs[0].spooledBytes > 2000);
+    expect(out.events).toHaveLength(before);
     heal();
     await flows();
     const [first, second, third] = keys;

@@ -1,5 +1,4 @@
 import { afterAll, expect, test } from '@jest/globals';
-import { Duplex, PassThrough } from 'node:stream';
 import { exportState, tap } from '../../../src/cli/debug/requests.ts';
 import { exported, imported, parseLines, tapped, targetOf } from '../../support/debug.ts';
 import { chain, COUNTER, expectCounting, until, useLoopback } from '../../support/pipeline.ts';
@@ -127,9 +126,7 @@ test.concurrent(
         ...endpoint,
         async connect() {
           const socket = await endpoint.connect();
-          const readable = socket.pipe(new PassThrough());
-          socket.on('data', () => socket.bytesRead > 100_000 && void first.pipeline.pod('f').end('SIGKILL'));
-          return Duplex.from({ readable, writable: socket });
+          return socket.on('data', () => socket.bytesRead > 100_000 && void first.pipeline.pod('f').end('SIGKILL'));
         },
       }));
     let printed = '';
