@@ -36,6 +36,8 @@ interface Tally {
   failed: number;
 }
 
+const isUnit = (file: string): boolean => !/^test[/\\](process|integration|e2e)[/\\]/.test(relative(ROOT, file));
+
 async function listFiles(): Promise<string[]> {
   const files = z.array(z.string()).parse(JSON.parse(await run([...JEST, '--listTests', '--json'], { cwd: ROOT })));
   if (files.length === 0) throw new Error('No test file matches.');
@@ -76,17 +78,20 @@ function runOnLabs(files: string[], env: NodeJS.ProcessEnv): Promise<Tally> {
 async function runAll(files: string[]): Promise<Tally[]> {
   if (files.length === 0) return [];
   await bundle();
-  const [local, endToEnd] = [files.filter((file) => !needsLab(file)), files.filter(needsLab)];
+  const endToEnd = files.filter(needsLab);
+  // Unit tests only compute. They would starve the labs, and afterwards they fill the time in which the others wait.
+  const deferred = endToEnd.length > 0 ? files.filter(isUnit) : [];
+  const local = files.filter((file) => !needsLab(file) && !deferred.includes(file));
   // Two Jests would each redraw a progress display on the one terminal.
   const env = local.length > 0 && endToEnd.length > 0 ? { TERM: 'dumb' } : {};
   const failEndToEnd = (error: unknown): Tally => {
     console.error(`The end-to-end tests did not run: ${messageOf(error)}`);
     return { passed: 0, failed: endToEnd.length };
   };
-  return Promise.all([
-    ...(local.length > 0 ? [runFiles(local, [], env)] : []),
-    ...(endToEnd.length > 0 ? [runOnLabs(endToEnd, env).catch(failEndToEnd)] : []),
-  ]);
+  const runLocal = async (some: string[]): Promise<Tally[]> => (some.length > 0 ? [await runFiles(some, [], env)] : []);
+  const labsThenUnits = async (): Promise<Tally[]> =>
+    endToEnd.length > 0 ? [await runOnLabs(endToEnd, env).catch(failEndToEnd), ...(await runLocal(deferred))] : [];
+  return (await Promise.all([runLocal(local), labsThenUnits()])).flat();
 }
 
 function describeBlocked(blocked: Map<string, string>): string {
