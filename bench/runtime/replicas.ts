@@ -11,10 +11,13 @@ export const WAITING = `export default async ({ data }) => {
   return { ...data, checked: true };
 };`;
 
-/** A fixed amount of arithmetic, and not of time, so that replicas which share a core gain nothing. */
-export const COMPUTING = `export default ({ data }) => {
-  let hash = data.seq;
-  for (let round = 0; round < 3e6; round++) hash = Math.imul(hash ^ round, 16777619);
+/**
+ * A fixed amount of work, and not of time, so that replicas which share a core gain nothing.
+ * It is native code: a loop in JavaScript changes its speed fourfold as V8 recompiles it, after some hundred calls.
+ */
+export const COMPUTING = `import { pbkdf2Sync } from 'node:crypto';
+export default ({ data }) => {
+  const hash = pbkdf2Sync(String(data.seq), 'salt', 20000, 16, 'sha256').toString('hex');
   return { ...data, hash, checked: true };
 };`;
 
