@@ -95,12 +95,13 @@ const mqtt: Part = async (settings, plan) => {
   ]);
 };
 
-const steady: Part = async (settings) => {
-  const [fused, plain, peer] = await jobRounds({ ...settings, seconds: 1.5 * settings.seconds }, 1, STEADY_RATE);
+const steady: Part = async (settings, plan) => {
+  const longer = { ...settings, seconds: 1.5 * settings.seconds };
+  const [fused, plain, peer] = await jobRounds(longer, plan.rounds, STEADY_RATE);
   return merged([
     findingsOf('fusedSteadyNodeRedRatio', fused, 'MQTT job, fused, steady', peer),
     findingsOf('steadyNodeRedRatio', plain, 'MQTT job, three pods, steady', peer),
-    { figures: { residentMiB: medianRound(plain).ours.residentMiB } },
+    { figures: { residentMiB: Math.max(...plain.map(({ ours }) => ours.residentMiB)) } },
   ]);
 };
 
@@ -141,10 +142,10 @@ const reshapes: Part = async (settings) => {
   return { figures: { reshapePauseMs: Math.max(...found.pausesMs), reshapeWrongEvents: faultsOf(found) } };
 };
 
-const peer: Part = async (settings) => {
+const peer: Part = async (settings, plan) => {
   const name = `syslog-ng ${await syslogNgVersion()}`;
   const ours = [() => headwaterLines(settings, STEADY_RATE)];
-  const [rounds = []] = await pairedRounds(1, ours, () => syslogNgLines(settings, STEADY_RATE));
+  const [rounds = []] = await pairedRounds(plan.rounds, ours, () => syslogNgLines(settings, STEADY_RATE));
   return findingsOf('syslogNgRatio', rounds, 'Lines to HTTP, fused, steady', name);
 };
 

@@ -38,7 +38,7 @@ export const RUNTIME_ENV = {
 
 /** V8's defaults trade memory and spare cores for speed, and an edge node has neither. */
 export const RUNTIME_NODE_FLAGS = [
-  '--max-semi-space-size=4',
+  '--max-semi-space-size=3',
   '--single-threaded-gc',
   '--heap-growing-percent=20',
   '--expose-gc',
