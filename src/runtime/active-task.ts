@@ -34,7 +34,7 @@ export interface Tap {
 }
 
 /** What the subtasks of one pod have in common. */
-export interface SharedContext extends Pick<TaskContext, 'log' | 'durability' | 'connectLocally'> {
+export interface SharedContext extends Pick<TaskContext, 'log' | 'durability' | 'connectLocally' | 'connect'> {
   disk: DiskMonitor;
   fencingToken: FencingToken;
 }
@@ -46,6 +46,7 @@ export class ActiveTask implements TaskContext {
   readonly store: TaskStore;
   readonly durability: Durability;
   readonly connectLocally: TaskContext['connectLocally'];
+  readonly connect: TaskContext['connect'];
   readonly inbox: Inbox;
   readonly taps = new Set<Tap>();
   /** Each is told of every change of state that is committed. */
@@ -60,13 +61,14 @@ export class ActiveTask implements TaskContext {
   readonly #onChange: (() => void)[] = [];
   #removedAtMs: number | undefined;
 
-  constructor({ pod, body }: Member, { log, durability, connectLocally, disk, fencingToken }: SharedContext) {
+  constructor({ pod, body }: Member, { log, durability, connectLocally, connect, disk, fencingToken }: SharedContext) {
     const wake = (): void => this.wake();
     this.pod = pod;
     this.log = log;
     this.store = storeOf(pod, log);
     this.durability = durability;
     this.connectLocally = connectLocally;
+    this.connect = connect;
     this.#disk = disk;
     this.#keepsFailures = deadLetterBytes(pod.config.deadLetters) > 0;
     this.inbox = new Inbox(this, fencingToken.epoch, wake);

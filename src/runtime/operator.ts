@@ -237,6 +237,7 @@ export class Operator implements Lifecycle {
     if (role.kind === 'Retired' && !role.confirmed) this.replica.assume({ ...role, confirmed: true });
     if (!shouldTake || active.address === undefined || monotonicMs() < this.#retakeAtMs) return;
     const channel = (this.#taking = this.#pod.dial(active.address));
+    this.replica.spares.open();
     try {
       await take(this.replica, channel, self);
       this.#failedTakes = 0;
@@ -248,6 +249,7 @@ export class Operator implements Lifecycle {
       this.#retakeAtMs = monotonicMs() + waitMs;
       this.#pod.logger.info('could not take over yet', { from: active.name, reason: messageOf(error) });
     }
+    this.replica.spares.close();
     this.#taking = undefined;
   }
 

@@ -42,6 +42,8 @@ export interface TaskContext {
   replay?: ReplayFeed;
   /** Opens a link to the other subtasks of a fused pod. */
   connectLocally: () => Link;
+  /** Opens a link to another pod, for a stream. */
+  connect: (address: string) => Link;
   /** False under backpressure: no new work may start until the task is woken. */
   hasRoom(): boolean;
   settings(): ProcessingSettings;
@@ -50,7 +52,7 @@ export interface TaskContext {
 }
 
 /** What the streams of a task need of it. */
-export type StreamContext = Pick<TaskContext, 'pod' | 'log' | 'store' | 'durability' | 'connectLocally'>;
+export type StreamContext = Pick<TaskContext, 'pod' | 'log' | 'store' | 'durability' | 'connectLocally' | 'connect'>;
 
 /** A replayed event is not shed, and is kept again if it fails, whatever the operator's settings are now. */
 export function forReplay(settings: ProcessingSettings): ProcessingSettings {

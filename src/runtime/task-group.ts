@@ -9,6 +9,7 @@ import type { Pod } from './pod.ts';
 import type { FencingToken } from './transport/fencing.ts';
 import { type Link, LocalLink } from './transport/link.ts';
 import type { MessageOf } from './transport/messages.ts';
+import type { SpareChannels } from './transport/spares.ts';
 
 const TICK_MS = 1000;
 
@@ -19,7 +20,7 @@ export class TaskGroup {
   readonly #disk: DiskMonitor;
   readonly #timer = setInterval(() => this.#tick(), TICK_MS);
 
-  constructor(host: Pod, members: readonly Member[], log: Log, fencingToken: FencingToken) {
+  constructor(host: Pod, members: readonly Member[], log: Log, fencingToken: FencingToken, spares: SpareChannels) {
     this.#log = log;
     this.#disk = new DiskMonitor(host, log);
     log.time.onStep = (step) => host.logger.info("the node's clock has been set", { ...step });
@@ -27,7 +28,14 @@ export class TaskGroup {
     for (const { pod } of members) beginState(pod, log);
     log.syncs.onSync = (seconds) => this.#onSync(seconds);
     const durability = new Durability(host.directory, log);
-    const shared = { log, durability, disk: this.#disk, fencingToken, connectLocally: () => this.#connectLocally() };
+    const shared = {
+      log,
+      durability,
+      disk: this.#disk,
+      fencingToken,
+      connectLocally: () => this.#connectLocally(),
+      connect: (address: string) => spares.dial(address),
+    };
     this.tasks = members.map((member) => new ActiveTask(member, shared));
     this.reroute();
   }

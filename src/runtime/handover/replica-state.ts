@@ -5,11 +5,13 @@ import type { Pod } from '../pod.ts';
 import { TaskGroup } from '../task-group.ts';
 import type { Channel } from '../transport/channel.ts';
 import type { MessageOf } from '../transport/messages.ts';
+import { SpareChannels } from '../transport/spares.ts';
 import { readRole, UNREADABLE_ROLE, writeRole } from './role-file.ts';
 import type { Role } from './role.ts';
 
 /** What a pod holds: its role and its log, on disk, and while it is at work, its tasks. */
 export class ReplicaState {
+  readonly spares: SpareChannels;
   readonly #pod: Pod;
   readonly #members: readonly Member[];
   readonly #segmentBytes: number | undefined;
@@ -21,6 +23,7 @@ export class ReplicaState {
   #group: TaskGroup | undefined;
 
   constructor(pod: Pod, members: readonly Member[], directory: string, segmentBytes?: number) {
+    this.spares = new SpareChannels(pod);
     this.#pod = pod;
     this.#members = members;
     this.#directory = directory;
@@ -68,7 +71,7 @@ export class ReplicaState {
   startWork(role: Extract<Role, { kind: 'Active' }>): void {
     const epoch = role.epoch + 1;
     this.assume({ ...role, epoch });
-    this.#group = new TaskGroup(this.#pod, this.#members, this.#log, { line: role.line, epoch });
+    this.#group = new TaskGroup(this.#pod, this.#members, this.#log, { line: role.line, epoch }, this.spares);
     for (const [channel, open] of this.#callers) if (channel.isOpen) this.#group.admit(channel, open);
     this.#callers.clear();
   }

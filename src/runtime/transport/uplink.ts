@@ -28,7 +28,7 @@ export interface UplinkEvents {
  */
 export class Uplink {
   readonly #pod: Pod;
-  readonly #connectLocally: () => Link;
+  readonly #connect: (address: string) => Link;
   readonly #open: Omit<MessageOf<'open'>, 'pod'>;
   readonly #events: UplinkEvents;
   /** By address. */
@@ -36,9 +36,13 @@ export class Uplink {
   #successor: PodRoute | undefined;
   #accepted: { channel: Link; epoch: number } | undefined;
 
-  constructor({ pod, connectLocally }: StreamContext, open: Omit<MessageOf<'open'>, 'pod'>, events: UplinkEvents) {
+  constructor(
+    { pod, connect, connectLocally }: StreamContext,
+    open: Omit<MessageOf<'open'>, 'pod'>,
+    events: UplinkEvents,
+  ) {
     this.#pod = pod;
-    this.#connectLocally = connectLocally;
+    this.#connect = (address) => (address === LOCAL ? connectLocally() : connect(address));
     this.#open = open;
     this.#events = events;
   }
@@ -77,7 +81,7 @@ export class Uplink {
 
   async #keepDialing(address: string, signal: AbortSignal): Promise<void> {
     for (let waitMs = MIN_REDIAL_MS; !signal.aborted; waitMs = Math.min(2 * waitMs, MAX_REDIAL_MS)) {
-      const channel = address === LOCAL ? this.#connectLocally() : this.#pod.dial(address);
+      const channel = this.#connect(address);
       const hangUp = (): void => channel.close('its pod has left the routes');
       signal.addEventListener('abort', hangUp);
       const pod = this.#pod.directory.self;

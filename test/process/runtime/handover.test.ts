@@ -107,6 +107,27 @@ test('at whatever instant of a hand-over either pod crashes, the count stays exa
   ]);
 });
 
+test('a successor connects to its receiver before the pause, and hangs up if the hand-over breaks off', async () => {
+  const out = new Recorder();
+  const world = await createWorld(4, { in: sourceOf(20), count: counter, out: out.body }, chain('in', 'count', 'out'));
+  await world.until('events', () => out.data.length > 10);
+  const { sockets } = world.podsOf('out')[0].process;
+  const [old, next] = [world.podsOf('count')[0], world.add('count')];
+  const { operator } = next.process;
+
+  await world.until('the copy to begin', () => operator.replica.log.isBegun);
+  expect(sockets.size).toBe(2);
+  world.crash(old, 3000);
+  await world.run(1000);
+  expect(sockets.size).toBe(0);
+
+  await world.until('the pause', () => operator.replica.role.kind === 'Prepared');
+  const [atPause, seen] = [new Set(sockets), out.data.length];
+  await world.until('more events', () => out.data.length > seen + 20);
+  expect([operator.isReady, ...[...sockets].map((socket) => atPause.has(socket))]).toEqual([true, true]);
+  expectCounting(out.data.map(({ count }) => count));
+});
+
 test('a pod whose successor is lost falls back on its own copy, and says that it is not a hand-over', async () => {
   const out = new Recorder();
   const world = await createWorld(2, { in: sourceOf(20), count: counter, out: out.body }, chain('in', 'count', 'out'));
