@@ -43,6 +43,8 @@ export const RUNTIME_NODE_FLAGS = [
   '--heap-growing-percent=20',
   '--expose-gc',
   '--v8-pool-size=1',
+  // The middle tier of compiler costs memory, and its code for a function's long loop can be four times slower.
+  '--no-maglev',
 ] as const;
 
 /** With an arena for each thread, glibc holds on to freed memory in each. */
