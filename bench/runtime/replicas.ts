@@ -13,7 +13,7 @@ export const WAITING = `export default async ({ data }) => {
 
 /**
  * A fixed amount of work, and not of time, so that replicas which share a core gain nothing.
- * It is native code: a loop in JavaScript changes its speed fourfold as V8 recompiles it, after some hundred calls.
+ * It is native code, whose speed does not depend on how far V8 has come in compiling it.
  */
 export const COMPUTING = `import { pbkdf2Sync } from 'node:crypto';
 export default ({ data }) => {
