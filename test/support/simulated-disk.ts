@@ -31,17 +31,28 @@ export class SimulatedDisk {
     );
   }
 
-  /** Fills `copy` with what a power cut may leave of a folder: all that was synced, and any sectors and names besides. */
+  /** Notes that `copy` stands for the folder from now on, with as much of it synced. */
+  noteCopy(folder: string, copy: string) {
+    const copies = new Map([...listingOf(folder)].map(([identity, name]) => [identity, identityAt(join(copy, name))]));
+    for (const [identity, copied] of copies)
+      this.#contents.set(copied, this.#contents.get(identity) ?? Buffer.alloc(0));
+    const synced = [...(this.#listings.get(identityAt(folder)) ?? [])];
+    this.#listings.set(identityAt(copy), new Map(synced.map(([each, name]) => [copies.get(each) ?? each, name])));
+  }
+
+  /**
+   * Fills `copy` with what a power cut may leave of a folder: all that was synced, and any sectors and names besides.
+   * Where the names are as last synced, a file that has since been removed or renamed over is back.
+   */
   copyAfterPowerCut(folder: string, copy: string) {
     fs.rmSync(copy, { recursive: true });
     fs.mkdirSync(copy);
-    const syncedNames = this.#random() < 0.5 ? (this.#listings.get(identityAt(folder)) ?? new Map()) : undefined;
+    const present = listingOf(folder);
+    const names = this.#random() < 0.5 ? (this.#listings.get(identityAt(folder)) ?? new Map()) : present;
     const survival = this.keepsUnsynced && this.#random() < 0.5 ? 0.7 : 0;
-    for (const name of fs.readdirSync(folder)) {
-      const identity = identityAt(join(folder, name));
-      const keptName = syncedNames ? syncedNames.get(identity) : name;
-      if (keptName === undefined) continue;
-      const [synced, written] = [this.#contents.get(identity) ?? Buffer.alloc(0), fs.readFileSync(join(folder, name))];
+    for (const [identity, keptName] of names) {
+      const synced = this.#contents.get(identity) ?? Buffer.alloc(0);
+      const written = present.has(identity) ? fs.readFileSync(join(folder, present.get(identity))) : synced;
       const left = Buffer.alloc(
         synced.length + Math.max(0, Math.floor(this.#random() * (written.length - synced.length))),
       );

@@ -190,6 +190,7 @@ export class World {
     if (!pod.process) return;
     const folder = join(this.#folder, `disk-${this.#made++}`);
     cpSync(pod.folder, folder, { recursive: true });
+    this.disk.noteCopy(join(pod.folder, 'log'), join(folder, 'log'));
     pod.folder = folder;
     this.#end(pod);
     setTimeout(() => this.pods.includes(pod) && this.#start(pod), downMs);
