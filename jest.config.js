@@ -5,7 +5,8 @@ const typescript = {
 };
 
 export default {
-  testTimeout: 120_000,
+  // It only ends a hang: each wait has a shorter limit of its own, and a test of many steps is slow beside three labs.
+  testTimeout: 300_000,
   // The tests with real parts spend most of their time waiting, so three at once suit even two cores.
   maxWorkers: 3,
   projects: [
