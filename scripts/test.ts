@@ -5,7 +5,7 @@ import { mkdir, readFile, rm } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import * as z from 'zod';
 import { withLabs } from '../lab/session.ts';
-import { run, runAttached } from '../lab/system/run.ts';
+import { type Command, run, runAttached } from '../lab/system/run.ts';
 import { messageOf } from '../src/system/errors.ts';
 import { bundle } from './bundle.ts';
 import { ROOT } from './paths.ts';
@@ -44,11 +44,11 @@ async function listFiles(): Promise<string[]> {
   return files.sort();
 }
 
-async function runFiles(files: string[], flags: string[], env: NodeJS.ProcessEnv): Promise<Tally> {
+async function runFiles(jest: Command, files: string[], env: NodeJS.ProcessEnv): Promise<Tally> {
   const path = join(ROOT, '.cache', `jest-${randomUUID()}.json`);
   await mkdir(dirname(path), { recursive: true });
   const filter = `--filter=${join(import.meta.dirname, 'test-filter.cjs')}`;
-  const status = await runAttached([...JEST, ...flags, filter, '--json', `--outputFile=${path}`], {
+  const status = await runAttached([...jest, filter, '--json', `--outputFile=${path}`], {
     cwd: ROOT,
     env: { ...env, HEADWATER_TEST_FILES: JSON.stringify(files) },
   });
@@ -70,7 +70,10 @@ function labCount(files: string[]): number {
 function runOnLabs(files: string[], env: NodeJS.ProcessEnv): Promise<Tally> {
   return withLabs(labCount(files), (labs) => {
     const names = labs.map(({ name }) => name).join();
-    return runFiles(files, [`--maxWorkers=${labs.length}`, '--forceExit'], { ...env, HEADWATER_WORKER_LABS: names });
+    return runFiles([...JEST, `--maxWorkers=${labs.length}`, '--forceExit'], files, {
+      ...env,
+      HEADWATER_WORKER_LABS: names,
+    });
   });
 }
 
@@ -88,7 +91,10 @@ async function runAll(files: string[]): Promise<Tally[]> {
     console.error(`The end-to-end tests did not run: ${messageOf(error)}`);
     return { passed: 0, failed: endToEnd.length };
   };
-  const runLocal = async (some: string[]): Promise<Tally[]> => (some.length > 0 ? [await runFiles(some, [], env)] : []);
+  // An end-to-end test plays sensors and servers, whose delays count as the app's latency, so the others yield to it.
+  const jest: Command = endToEnd.length > 0 ? ['nice', ...JEST] : JEST;
+  const runLocal = async (some: string[]): Promise<Tally[]> =>
+    some.length > 0 ? [await runFiles(jest, some, env)] : [];
   const labsThenUnits = async (): Promise<Tally[]> =>
     endToEnd.length > 0 ? [await runOnLabs(endToEnd, env).catch(failEndToEnd), ...(await runLocal(deferred))] : [];
   return (await Promise.all([runLocal(local), labsThenUnits()])).flat();
