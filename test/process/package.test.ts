@@ -74,6 +74,9 @@ describe.each([
     expect(await headwater('manifests')).toMatch(/kind: CustomResourceDefinition[^]*kind: DaemonSet/);
   });
 
+  // Both origins give the same files, so one is enough for the rest.
+  if (locate !== tarball) return;
+
   test("the manual's function, which imports a CommonJS library, builds, runs and is tested in either runner", async () => {
     const manual = await readFile(join(ROOT, 'docs/functions.md'), 'utf8');
     const files = [...manual.matchAll(/^```\w+\n((?:\/\/|#) (\S+\.\w+)\n[^]*?)^```/gm)];
