@@ -16,6 +16,12 @@ const isUnder = (folder: string, file: string): boolean => file.startsWith(join(
 
 export const needsLab = (file: string): boolean => isUnder('test/e2e', file);
 
+/** A unit test, or one in the simulated world, whose clock is fake. It may be slowed at will. */
+export function onlyComputes(file: string): boolean {
+  const hasRealParts = ['process', 'integration', 'e2e'].some((folder) => isUnder(`test/${folder}`, file));
+  return !hasRealParts || readFileSync(file, 'utf8').includes('useWorld()');
+}
+
 /** What a test, or the test code that it imports, asks for: programs by a call of `tool`, a disk, the last release. */
 function toolsOf(file: string, seen = new Set<string>()): Need[] {
   if (seen.has(file) || !isUnder('test', file)) return [];

@@ -1,5 +1,6 @@
 // `npm test [-- JEST ARGUMENTS]`: builds, installs what the chosen tests need, and runs them.
-// The end-to-end tests mostly wait, so they run beside the rest, several files at once, each with a lab to itself.
+// The end-to-end tests run first, several files at once, each with a lab to itself. Tests that only compute take the CPU
+// that the labs leave. Those that wait on real programs come last, since they and the labs would starve each other.
 import { randomUUID } from 'node:crypto';
 import { mkdir, readFile, rm } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
@@ -9,7 +10,7 @@ import { type Command, run, runAttached } from '../lab/system/run.ts';
 import { messageOf } from '../src/system/errors.ts';
 import { bundle } from './bundle.ts';
 import { ROOT } from './paths.ts';
-import { needsLab, provideFor } from './test-needs.ts';
+import { needsLab, onlyComputes, provideFor } from './test-needs.ts';
 
 const JEST = [
   process.execPath,
@@ -25,6 +26,9 @@ const MAX_LABS = 3;
 /** With fewer, one more lab takes about as long to start as it saves. */
 const FILES_PER_LAB = 3;
 
+/** Tests of real programs wait for much of their time, so it takes this many to fill two cores. */
+const WAITING_WORKERS = 5;
+
 const Report = z.object({
   numPassedTests: z.int(),
   numFailedTests: z.int(),
@@ -35,8 +39,6 @@ interface Tally {
   passed: number;
   failed: number;
 }
-
-const isUnit = (file: string): boolean => !/^test[/\\](process|integration|e2e)[/\\]/.test(relative(ROOT, file));
 
 async function listFiles(): Promise<string[]> {
   const files = z.array(z.string()).parse(JSON.parse(await run([...JEST, '--listTests', '--json'], { cwd: ROOT })));
@@ -82,22 +84,22 @@ async function runAll(files: string[]): Promise<Tally[]> {
   if (files.length === 0) return [];
   await bundle();
   const endToEnd = files.filter(needsLab);
-  // Unit tests only compute. They would starve the labs, and afterwards they fill the time in which the others wait.
-  const deferred = endToEnd.length > 0 ? files.filter(isUnit) : [];
-  const local = files.filter((file) => !needsLab(file) && !deferred.includes(file));
+  if (endToEnd.length === 0) return [await runFiles(JEST, files, {})];
   // Two Jests would each redraw a progress display on the one terminal.
-  const env = local.length > 0 && endToEnd.length > 0 ? { TERM: 'dumb' } : {};
+  const env = endToEnd.length < files.length ? { TERM: 'dumb' } : {};
+  const runSome = async (jest: Command, some: string[]): Promise<Tally[]> =>
+    some.length > 0 ? [await runFiles(jest, some, env)] : [];
   const failEndToEnd = (error: unknown): Tally => {
     console.error(`The end-to-end tests did not run: ${messageOf(error)}`);
     return { passed: 0, failed: endToEnd.length };
   };
-  // An end-to-end test plays sensors and servers, whose delays count as the app's latency, so the others yield to it.
-  const jest: Command = endToEnd.length > 0 ? ['nice', ...JEST] : JEST;
-  const runLocal = async (some: string[]): Promise<Tally[]> =>
-    some.length > 0 ? [await runFiles(jest, some, env)] : [];
-  const labsThenUnits = async (): Promise<Tally[]> =>
-    endToEnd.length > 0 ? [await runOnLabs(endToEnd, env).catch(failEndToEnd), ...(await runLocal(deferred))] : [];
-  return (await Promise.all([runLocal(local), labsThenUnits()])).flat();
+  const timed = files.filter((file) => !needsLab(file) && !onlyComputes(file));
+  const labsThenTimed = async (): Promise<Tally[]> => [
+    await runOnLabs(endToEnd, env).catch(failEndToEnd),
+    ...(await runSome([...JEST, `--maxWorkers=${WAITING_WORKERS}`], timed)),
+  ];
+  const computing = runSome(['nice', ...JEST, '--maxWorkers=2'], files.filter(onlyComputes));
+  return (await Promise.all([computing, labsThenTimed()])).flat();
 }
 
 function describeBlocked(blocked: Map<string, string>): string {

@@ -279,7 +279,7 @@ test('a move in progress shows the place that the operator leaves, and the one t
   );
   await sees(page, '#summary', /Moving\s+Moving "smooth" from pi-1 to cloud-1/);
   expect([await laneOf(page, 'smooth'), await page.locator('#graph .ghost').count()]).toEqual(['cloud-1', 1]);
-  expect(await page.innerText('#state')).toBe('Progressing');
+  await sees(page, '#state', /^Progressing$/);
   await photograph(page, 'move');
 });
 
@@ -294,7 +294,7 @@ test('a failing app leads with its error, on a phone too, and claims no latency'
   await sees(page, '#summary', /Latency at alarm\s+No events/);
   const { y, height } = await page.locator('#health').boundingBox();
   expect(y + height).toBeLessThan(PHONE.viewport.height);
-  expect(await page.innerText('#state')).toBe('Failing');
+  await sees(page, '#state', /^Failing$/);
   expect(await page.locator('#graph .failing').getAttribute('data-operator')).toBe('smooth');
   expect(await page.innerText('main')).not.toMatch(/within|predicted 0/);
   await photograph(page, 'failing-phone');
@@ -311,7 +311,7 @@ test('in a cut, what is old is marked, and the backlog has a size and a time unt
   await sees(page, '#summary', /No events\s+It has delivered no event for \w+; last measured at 41\.1 ms/);
   await sees(page, '#summary', /About [\d.]+ KiB\s+smooth → alarm: [\d.]+ KiB, full in \d+ h/);
   await sees(page, '#operators', /sensors.*was 20\/s, \d+ \w+ ago[^]*alarm.*\t0\/s/);
-  expect(await page.innerText('#state')).toBe('Unreachable');
+  await sees(page, '#state', /^Unreachable$/);
   expect(await page.innerText('#chart .key')).toContain('alarm was 41.1 ms');
   expect(await page.textContent('#graph')).toContain('no contact with eu-west');
   await photograph(page, 'cut');

@@ -3,7 +3,8 @@
 import { runInContext } from 'node:vm';
 import { TestEnvironment } from 'jest-environment-node';
 
-const BUILT_INS = `Array, Boolean, Buffer, Error, Float64Array, Int32Array, JSON, Map, Math, Number, Object, Promise, Reflect,
+// Not JSON, to which the CloudEvents SDK assigns.
+const BUILT_INS = `Array, Boolean, Buffer, Error, Float64Array, Int32Array, Map, Math, Number, Object, Promise, Reflect,
   Set, String, Symbol, Uint8Array, Uint32Array, WeakMap`;
 
 export default class extends TestEnvironment {

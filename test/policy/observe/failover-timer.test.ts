@@ -89,18 +89,14 @@ const byNodeHealth = (observation, nowSeconds) =>
 test.each([
   ['the failover rules', 2000, byNodeHealth],
   ['the whole of step', 30, undefined],
-])(
-  'by %s, in %d fault orders, no node is given up before its time, and a dead one is in time',
-  (_, numRuns, judge) => {
-    const counts = { Kept: 0, GivenUp: 0 };
-    fc.assert(
-      fc.property(faultOrder, (order) => void counts[check(order, judge)]++),
-      { seed: 10, numRuns },
-    );
-    expect(Math.min(counts.Kept, counts.GivenUp)).toBeGreaterThan(numRuns / 4);
-  },
-  120_000,
-);
+])('by %s, in %d fault orders, no node is given up before its time, and a dead one is in time', (_, numRuns, judge) => {
+  const counts = { Kept: 0, GivenUp: 0 };
+  fc.assert(
+    fc.property(faultOrder, (order) => void counts[check(order, judge)]++),
+    { seed: 10, numRuns },
+  );
+  expect(Math.min(counts.Kept, counts.GivenUp)).toBeGreaterThan(numRuns / 4);
+});
 
 test('the same check catches rules that give a node up a minute early', () => {
   const early = (observation, nowSeconds) => byNodeHealth(observation, nowSeconds + 60);

@@ -1,9 +1,7 @@
 // Functions that share a thread: each is given the same events by one source.
-import { afterAll, expect, jest, test } from '@jest/globals';
+import { afterAll, expect, test } from '@jest/globals';
 import { LocalPipeline } from '../../../lab/pipeline/pipeline.ts';
 import { expectCounting, until, useLoopback } from '../../support/pipeline.ts';
-
-jest.setTimeout(120_000);
 
 const local = useLoopback(afterAll);
 

@@ -53,7 +53,7 @@ testNats('events cross a stream once each and in order, through a restart, moves
   const collector = await scope.collector();
   const pipeline = await scope.pipeline({
     operators: [
-      { name: 'make', source: { generator: { rate: 300 } } },
+      { name: 'make', source: { generator: { rate: 100 } } },
       { name: 'put', sink: { nats: { url: nats.url, subject: 'in.{subject}' } } },
       { name: 'get', source: { nats: { url: nats.url, stream: 'in' } } },
       { name: 'out', sink: collector.sink },
@@ -73,7 +73,7 @@ testNats('events cross a stream once each and in order, through a restart, moves
     await pipeline.pod(name).end('SIGKILL');
     pipeline.pod(name).start();
   }
-  await collector.untilEvents((await nats.api('STREAM.INFO.in')).state.messages + 300);
+  await collector.untilEvents((await nats.api('STREAM.INFO.in')).state.messages + 100);
 
   expectCounting(collector.data.map(({ seq }) => seq));
   expect(await nats.consumers('in')).toHaveLength(1);

@@ -1,10 +1,8 @@
-import { expect, jest, test } from '@jest/globals';
+import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { parseKey, storedKey } from '../../../src/runtime/functions/keys.ts';
 import { windowEntryFault } from '../../../src/runtime/functions/windows/import.ts';
 import { bruteForce, inOrder, WindowedFunction } from '../../support/windows.ts';
-
-jest.setTimeout(120_000);
 
 const NOW = Date.parse('2025-03-03T08:00:00Z');
 const RUNS = { numRuns: 80, seed: 1 };
