@@ -115,6 +115,15 @@ process.on('SIGTERM', () => process.exit());`;
 
 const TOWARDS_THE_EDGE = { initial: 'CloudOnly', locality: 'Anywhere', cooldown: '1s' };
 
+/** A placement on `cloud-1` or `plant-a-1`, and not on the plant's other node, which the first test switches off. */
+async function onSteadyNodes() {
+  const { lab } = space();
+  const label = (change) => lab.kubectl('label', 'node', 'cloud-1', 'plant-a-1', change, '--overwrite');
+  await label('test/steady=true');
+  space().defer(() => label('test/steady-'));
+  return { nodeSelector: { 'test/steady': 'true' } };
+}
+
 test.concurrent(
   'an image that never starts: the move is taken back and remembered, and the old pod serves throughout',
   async () => {
@@ -123,7 +132,7 @@ test.concurrent(
       .lab.node('cloud-1')
       .load({ ...(await standIn('node:24-slim')), name: image });
     const alarm = await receiver(space(), 'plant-a');
-    const count = { container: { image, command: ['node', '-e', ECHO] } };
+    const count = { container: { image, command: ['node', '-e', ECHO] }, placement: await onSteadyNodes() };
     await space().apply(
       countingApp('image', {
         ends: { node: 'plant-a-1' },
@@ -165,12 +174,7 @@ test.concurrent(
       return { seq: event.data.seq, count: state.get('count') };
     };`;
     const alarm = await receiver(space(), 'plant-a');
-    // It would go on to try the plant's other node, which another test switches off.
-    const { lab } = space();
-    const label = (change) => lab.kubectl('label', 'node', 'cloud-1', 'plant-a-1', change, '--overwrite');
-    await label('test/worse=allowed');
-    space().defer(() => label('test/worse-'));
-    const count = { function: { code }, placement: { nodeSelector: { 'test/worse': 'allowed' } } };
+    const count = { function: { code }, placement: await onSteadyNodes() };
     const app = (mode) =>
       countingApp('worse', {
         ends: { node: 'plant-a-1' },
