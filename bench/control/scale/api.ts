@@ -18,6 +18,14 @@ const Page = z.object({
   metadata: z.object({ continue: z.string().optional(), remainingItemCount: z.number().default(0) }),
 });
 
+const Template = z.object({ metadata: z.object({ annotations: z.record(z.string(), z.string()) }) });
+
+/** With its pods' annotations, which name their key. A pod without one counts as of a release before TLS. */
+const Deployment = z.looseObject({ spec: z.looseObject({ template: z.unknown() }) }).transform((raw) => ({
+  ...DeploymentObject.parse(raw),
+  annotations: Template.parse(raw.spec.template).metadata.annotations,
+}));
+
 export async function inParallel<Item, Result>(
   items: readonly Item[],
   work: (item: Item, index: number) => Promise<Result>,
@@ -61,7 +69,8 @@ export async function startPods(client: KubeClient): Promise<FakePod[]> {
     const path = `${pathOf(resource, { namespace: NAMESPACE, name })}/status`;
     return client.request({ method: 'PATCH', path, contentType: 'application/merge-patch+json', body: { status } });
   };
-  return inParallel(await list(client, DEPLOYMENTS, DeploymentObject), async ({ metadata, pin: node = '' }, index) => {
+  return inParallel(await list(client, DEPLOYMENTS, Deployment), async (deployment, index) => {
+    const { metadata, annotations, pin: node = '' } = deployment;
     const { name, labels, generation } = metadata;
     const containers = [
       { name: 'runtime', image: 'headwater', resources: { requests: { cpu: '10m', memory: '64Mi' } } },
@@ -69,7 +78,7 @@ export async function startPods(client: KubeClient): Promise<FakePod[]> {
     const pod: Manifest = {
       apiVersion: 'v1',
       kind: 'Pod',
-      metadata: { name, namespace: NAMESPACE, labels },
+      metadata: { name, namespace: NAMESPACE, labels, annotations },
       spec: { nodeName: node, containers },
     };
     await client.create(PODS, pod);
