@@ -1,31 +1,15 @@
 // Stands in for the Deployment controller and every kubelet: each Deployment gets one running Pod of its template.
 import * as z from 'zod';
 import { APP_UID_LABEL } from '../../../src/api/names.ts';
-import { DeploymentObject } from '../../../src/controller/cluster/objects.ts';
 import { WatchCache } from '../../../src/kube/cache.ts';
 import type { KubeClient } from '../../../src/kube/client.ts';
 import { WorkQueue } from '../../../src/kube/queue.ts';
-import { DEPLOYMENTS, keyOf, ObjectMeta, pathOf, PODS, type Resource, StringMap } from '../../../src/kube/resource.ts';
+import { DEPLOYMENTS, keyOf, ObjectMeta, pathOf, PODS, type Resource } from '../../../src/kube/resource.ts';
 import { createLogger } from '../../../src/telemetry/log.ts';
+import { Deployment } from '../deployment.ts';
 import { tell } from '../part.ts';
 
 const CONCURRENT_PODS = 8;
-
-const Template = z.object({
-  spec: z.object({
-    template: z.object({
-      metadata: z.object({ labels: StringMap, annotations: StringMap }),
-      spec: z.looseObject({
-        containers: z.array(z.looseObject({ env: z.array(z.looseObject({ name: z.string() })).default([]) })),
-      }),
-    }),
-  }),
-});
-
-const Deployment = z
-  .unknown()
-  .transform((raw) => ({ ...DeploymentObject.parse(raw), pod: Template.parse(raw).spec.template }));
-type Deployment = z.infer<typeof Deployment>;
 
 export interface SimulatedPod {
   metadata: ObjectMeta;

@@ -3,10 +3,10 @@ import { text } from 'node:stream/consumers';
 import * as z from 'zod';
 import { SYSTEM_NAMESPACE } from '../../../lab/release.ts';
 import { GROUP, OPERATOR_LABEL } from '../../../src/api/names.ts';
-import { DeploymentObject } from '../../../src/controller/cluster/objects.ts';
 import type { KubeClient } from '../../../src/kube/client.ts';
 import { DEPLOYMENTS, type Manifest, pathOf, PODS, type Resource } from '../../../src/kube/resource.ts';
 import { TOKEN_AUDIENCE } from '../../../src/protocol/node.ts';
+import { Deployment } from '../deployment.ts';
 import type { FakePod } from './agent.ts';
 import { NAMESPACE } from './fleet.ts';
 
@@ -17,14 +17,6 @@ const Page = z.object({
   items: z.array(z.unknown()),
   metadata: z.object({ continue: z.string().optional(), remainingItemCount: z.number().default(0) }),
 });
-
-const Template = z.object({ metadata: z.object({ annotations: z.record(z.string(), z.string()) }) });
-
-/** With its pods' annotations, which name their key. A pod without one counts as of a release before TLS. */
-const Deployment = z.looseObject({ spec: z.looseObject({ template: z.unknown() }) }).transform((raw) => ({
-  ...DeploymentObject.parse(raw),
-  annotations: Template.parse(raw.spec.template).metadata.annotations,
-}));
 
 export async function inParallel<Item, Result>(
   items: readonly Item[],
@@ -70,7 +62,9 @@ export async function startPods(client: KubeClient): Promise<FakePod[]> {
     return client.request({ method: 'PATCH', path, contentType: 'application/merge-patch+json', body: { status } });
   };
   return inParallel(await list(client, DEPLOYMENTS, Deployment), async (deployment, index) => {
-    const { metadata, annotations, pin: node = '' } = deployment;
+    const { metadata, pin: node = '' } = deployment;
+    // They name the pod's key, without which it counts as of a release before TLS.
+    const { annotations } = deployment.pod.metadata;
     const { name, labels, generation } = metadata;
     const containers = [
       { name: 'runtime', image: 'headwater', resources: { requests: { cpu: '10m', memory: '64Mi' } } },
