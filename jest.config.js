@@ -5,7 +5,7 @@ const typescript = {
 };
 
 export default {
-  // It only ends a hang: each wait has a shorter limit of its own, and a test of many steps is slow beside three labs.
+  // It only ends a hang: each wait has a shorter limit of its own, and a test of many steps is slow on a busy machine.
   testTimeout: 300_000,
   // The tests with real parts spend most of their time waiting, so three at once suit even two cores.
   maxWorkers: 3,

@@ -32,7 +32,7 @@ function expectNear(headroomPercent: number, targetPercent: number) {
 }
 
 /**
- * The small node settles near the target, and stays there, so a scheduler that only swings through the target fails.
+ * The small node settles near the target, and then holds it, in one of the tries that 90 s allow.
  * A busy machine changes what an event costs, and may spoil a hold. How often one is kept is for `bench qos` to say.
  */
 function expectHeadroomHeld(cameras: Cameras, targetPercent: number, check?: (stretch: Stretch) => void) {
